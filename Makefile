@@ -1,0 +1,82 @@
+.DEFAULT_GOAL := help
+PYTHON ?= python3
+BIN := .venv/bin
+SCALELAB := $(BIN)/scalelab
+ENV := PYTHONPATH=requirements/src $(PYTHON) -m scalelab_env
+
+export KEDRO_DISABLE_TELEMETRY := 1
+export DO_NOT_TRACK := 1
+# Without cached bytecode every start of torch takes three times as long.
+unexport PYTHONDONTWRITEBYTECODE
+
+# Users' values are text: make would expand them to export them, and the shell sees them quoted.
+unexport ALLOW ARGS AT BY CHECK DATA DATASET DATASETS DATA_DIR DRY_RUN EDGES EVERY EXPECT EXPERIMENT \
+  FORCE INTERPRETER JOBS MODULE ONLY OVERWRITE PROJECT REQUIREMENTS RESULTS_DIR RUN SCHEDULER SCRIPT \
+  SET SIZES SOURCE TARGET TIMEOUT UPGRADE
+text = $(if $(value $1),'$(subst ','\'',$(value $1))')
+option = $(if $(value $2),$1=$(call text,$2))
+switch = $(if $(filter-out 0 no false,$(value $2)),$1)
+
+results_options = $(call option,--results-dir,RESULTS_DIR)
+data_options = $(call option,--project,PROJECT) $(call option,--data-dir,DATA_DIR)
+pipeline_options = $(data_options) $(results_options) $(call option,--target,TARGET) \
+  $(call switch,--force,FORCE) $(call switch,--dry-run,DRY_RUN)
+profile_options = $(call option,--experiment,EXPERIMENT) $(call option,--dataset,DATASET) \
+  $(call option,--target,TARGET) $(call option,--sizes,SIZES) $(call option,--args,ARGS) \
+  $(call option,--set,SET) $(call option,--data,DATA) $(call option,--expect,EXPECT) \
+  $(call option,--allow,ALLOW) $(call option,--python,INTERPRETER) $(call option,--at,AT) \
+  $(call option,--timeout,TIMEOUT) $(call switch,--check,CHECK) $(call switch,--overwrite,OVERWRITE) \
+  $(data_options) $(results_options)
+
+.PHONY: help env lock env-check profile view pipeline pipelines split resolver reproduce report \
+  test lint bench ready
+
+help: ## Print these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
+
+env: ## Build .venv from the locks, or repair it
+	@$(ENV) sync
+
+lock: ## Recompile the locks whose inputs changed [UPGRADE=package]
+	@$(ENV) lock $(call option,--upgrade,UPGRADE)
+
+env-check: ## Compare .venv with the locks, and the locks with their inputs
+	@$(ENV) check
+
+ready:
+	@$(ENV) ensure
+
+profile: ready ## Name the line that slows as data grows [SCRIPT= | MODULE= | EXPERIMENT= | DATASET=] [SIZES=a,b]
+	@$(SCALELAB) profile $(profile_options) -- $(if $(value MODULE),-m $(call text,MODULE)) $(call text,SCRIPT)
+
+view: ready ## Open the latest profile in SnakeViz [RUN=]
+	@$(SCALELAB) view $(results_options) -- $(call text,RUN)
+
+pipeline: ready ## Run the pipeline on one dataset [DATASET=] [TARGET=]
+	@$(SCALELAB) pipeline $(pipeline_options) -- $(call text,DATASET)
+
+pipelines: ready ## Run it on every dataset that changed [DATASETS='glob'] [JOBS=] [SCHEDULER=] [FORCE=1] [DRY_RUN=1]
+	@$(SCALELAB) pipeline $(pipeline_options) $(or $(call option,--match,DATASETS),--all) \
+	  $(call option,--jobs,JOBS) $(call option,--scheduler,SCHEDULER)
+
+split: ready ## Cut a dataset into groups: SOURCE= BY= [EDGES=a,b,c | EVERY=year]
+	@$(SCALELAB) split $(data_options) $(call option,--by,BY) $(call option,--edges,EDGES) \
+	  $(call option,--every,EVERY) -- $(call text,SOURCE)
+
+resolver: ready ## Run the pip resolver experiment, or trace your own [REQUIREMENTS=file]
+	@$(SCALELAB) resolver $(results_options) $(call option,--requirements,REQUIREMENTS)
+
+reproduce: ready ## Run a recorded run again and compare: RUN=
+	@$(SCALELAB) reproduce $(results_options) -- $(call text,RUN)
+
+report: ready ## List every run in results/index.html
+	@$(SCALELAB) report $(results_options)
+
+test: ready ## Run the tests
+	@$(BIN)/pytest -n 2
+
+lint: ready ## Check style and types
+	@$(BIN)/ruff check . && $(BIN)/ruff format --check . && $(BIN)/mypy
+
+bench: ready ## Measure every published figure beside its baseline [ONLY=name]
+	@$(BIN)/python tests/bench $(call text,ONLY)

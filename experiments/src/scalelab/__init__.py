@@ -1,0 +1,1 @@
+"""Reproducible experiments on how jobs behave as their data changes."""

@@ -1,0 +1,33 @@
+"""The `scalelab` command."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from scalelab.cli.console import err
+from scalelab.errors import ScalelabError
+
+# Command `x` is the function `x` of the module `scalelab.cli.x`.
+COMMANDS = ("profile", "view", "pipeline", "split", "reproduce", "report", "resolver", "new")
+
+
+def build_app(arguments: list[str]) -> typer.Typer:
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+    @app.callback()
+    def scalelab() -> None:
+        """Profile scripts at two sizes, run one pipeline on many datasets, reproduce both."""
+
+    # Importing only the command that was asked for keeps start-up short.
+    for name in [name for name in COMMANDS if name in arguments[:1]] or COMMANDS:
+        app.command(name)(getattr(import_module(f"scalelab.cli.{name}"), name))
+    return app
+
+
+def main() -> None:
+    try:
+        build_app(sys.argv[1:])(prog_name="scalelab")
+    except ScalelabError as error:
+        err.print(str(error), soft_wrap=True)
+        sys.exit(error.exit_status)

@@ -1,0 +1,1 @@
+"""Terminal and HTML views. A view needs only the saved record."""

@@ -1,0 +1,23 @@
+"""Self-contained HTML pages. Every value is escaped unless it is marked as markup."""
+
+from functools import cache
+from pathlib import Path
+
+from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PackageLoader, StrictUndefined
+
+
+@cache
+def _environment(own_templates: Path | None) -> Environment:
+    own = [FileSystemLoader(own_templates)] if own_templates else []
+    return Environment(
+        loader=ChoiceLoader([*own, PackageLoader("scalelab.reports")]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+def render_page(template: str, own_templates: Path | None = None, **values: object) -> str:
+    """Fill a template. One in the folder `own_templates` may extend `base.html` too."""
+    return _environment(own_templates).get_template(template).render(**values)

@@ -1,0 +1,1 @@
+"""Pinned environments. Runs before any of them exists, so it needs only the standard library."""
