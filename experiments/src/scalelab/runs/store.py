@@ -13,12 +13,19 @@ from pathlib import Path
 from typing import Any
 
 from scalelab.errors import BadInputError
+from scalelab.runs.redaction import redact
 
 FORMAT = 1
 RECORD_FILE = "run.json"
 PAGE_FILE = "report.html"
 
 Record = dict[str, Any]
+
+_HEADER_TEXTS = ("id", "kind", "title", "started")
+
+
+class UnreadableRunError(BadInputError):
+    """A run's record is missing, damaged or of a newer format."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,10 @@ class Draft:
     clock_start: float = field(default_factory=time.monotonic)
 
     def record(self, **body: Any) -> Record:
-        return {**self.header, "seconds": round(time.monotonic() - self.clock_start, 3), **body}
+        """The record as it will be read back: plain JSON values, with no credentials."""
+        seconds = round(time.monotonic() - self.clock_start, 3)
+        record: Record = json.loads(redact(json.dumps({**self.header, "seconds": seconds, **body})))
+        return record
 
     def save(self, record: Record) -> Run:
         (self.folder / RECORD_FILE).write_text(to_json(record), encoding="utf-8")
@@ -73,3 +83,69 @@ def new_run(results_dir: Path, kind: str, title: str) -> Iterator[Draft]:
         yield Draft(folder, folder.with_name(run_id), header)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def read_run(folder: Path) -> Run:
+    file = folder / RECORD_FILE
+    try:
+        record = json.loads(file.read_bytes())
+    except OSError as error:
+        raise UnreadableRunError(f"Cannot read {file}: {error.strerror}.") from error
+    except ValueError as error:
+        raise UnreadableRunError(f"{file} is damaged: {error}.") from error
+    if not isinstance(record, dict) or not isinstance(record.get("format"), int):
+        raise UnreadableRunError(f"{file} is damaged: it has no format number.")
+    if record["format"] > FORMAT:
+        raise UnreadableRunError(
+            f"{file} has format {record['format']}, and this scalelab reads up to format {FORMAT}. "
+            "Upgrade scalelab to open it."
+        )
+    if missing := [key for key in _HEADER_TEXTS if not isinstance(record.get(key), str)]:
+        raise UnreadableRunError(f"{file} is damaged: it has no {', '.join(missing)}.")
+    return Run(folder.absolute(), record)
+
+
+def list_runs(results_dir: Path) -> tuple[list[Run], list[str]]:
+    """The runs, newest first, and a message for each one that cannot be read."""
+    runs, problems = [], []
+    for folder in _run_folders(results_dir):
+        try:
+            runs.append(read_run(folder))
+        except UnreadableRunError as error:
+            problems.append(str(error))
+    return sorted(runs, key=lambda run: run.record["started"], reverse=True), problems
+
+
+def latest_run(results_dir: Path, *kinds: str) -> Run:
+    """The newest readable run of one of these kinds."""
+    runs, problems = list_runs(results_dir)
+    for run in runs:
+        if run.record["kind"] in kinds:
+            return run
+    message = f"There is no {' or '.join(kinds)} run in {results_dir}."
+    raise BadInputError("\n".join([message, *problems]))
+
+
+def find_run(results_dir: Path, name: str) -> Run:
+    """The run with this folder, `run.json` or id. Any part of an id will do if it fits one run."""
+    for path in (Path(name).expanduser(), results_dir / name):
+        folder = path.parent if path.name == RECORD_FILE else path
+        if (folder / RECORD_FILE).is_file():
+            return read_run(folder)
+    folders = _run_folders(results_dir)
+    matches = [folder for folder in folders if name in folder.name]
+    if len(matches) == 1:
+        return read_run(matches[0])
+    problem = f"{len(matches)} runs match" if matches else "No run matches"
+    newest = "".join(f"\n  {folder.name}" for folder in (matches or folders)[:5])
+    raise BadInputError(f"{problem} {name!r} in {results_dir}." + (newest and f" Newest:{newest}"))
+
+
+def _run_folders(results_dir: Path) -> list[Path]:
+    """Saved runs, also those that have been renamed or have lost their record."""
+    folders = [
+        folder
+        for folder in results_dir.glob("[!.]*/")
+        if (folder / RECORD_FILE).exists() or re.match(r"\d{8}-\d{6}-", folder.name)
+    ]
+    return sorted(folders, reverse=True)

@@ -1,0 +1,61 @@
+"""What git knows about the code of a run. Nothing here writes to the repository."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+# Set when scalelab is started from a git hook, where they would name the wrong repository.
+_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+_PLAIN_PATCH = ("--no-color", "--no-ext-diff", "--src-prefix=a/", "--dst-prefix=b/")
+
+
+@dataclass(frozen=True)
+class Repository:
+    root: Path
+
+    @classmethod
+    def around(cls, folder: Path) -> "Repository | None":
+        try:
+            root = _git(folder, "rev-parse", "--show-toplevel").removesuffix("\n")
+        except OSError:
+            return None  # git is not installed
+        return cls(Path(root)) if root else None
+
+    def commit(self) -> str | None:
+        return _git(self.root, "rev-parse", "--verify", "--quiet", "HEAD").strip() or None
+
+    def is_dirty(self, results_dir: Path) -> bool:
+        """Whether anything differs from the commit, other than the runs kept in `results_dir`."""
+        inside = self.root in results_dir.parents
+        spared = [f":(exclude,literal){results_dir.relative_to(self.root)}"] if inside else []
+        return bool(_git(self.root, "status", "--porcelain", "--", ".", *spared))
+
+    def uncommitted_diff(self, files: Sequence[Path]) -> str:
+        """A patch from the commit to these files as they are now, tracked or not."""
+        names = [file.relative_to(self.root).as_posix() for file in files]
+        if not names:
+            return ""
+        listing = _git(
+            self.root, "--literal-pathspecs", "ls-tree", "-z", "--name-only", "HEAD", *names
+        )
+        committed = set(listing.split("\0")) & set(names)
+        patches = [
+            _git(self.root, "diff", *_PLAIN_PATCH, "--no-index", "--", os.devnull, name)
+            for name in names
+            if name not in committed
+        ]
+        if committed:
+            # Unlike `git diff HEAD`, this never refreshes the index.
+            command = ("--literal-pathspecs", "diff-index", "--patch", *_PLAIN_PATCH, "HEAD", "--")
+            patches.append(_git(self.root, *command, *sorted(committed)))
+        return "".join(patches)
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    """Git's output, which is empty where it has no answer."""
+    environment = {key: value for key, value in os.environ.items() if key not in _HOOK_VARIABLES}
+    command = ["git", "--no-optional-locks", *arguments]
+    finished = subprocess.run(command, cwd=folder, env=environment, capture_output=True)
+    return os.fsdecode(finished.stdout)

@@ -1,0 +1,106 @@
+"""Where a run came from: its command, code, data, environment and machine."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from scalelab.runs.git import Repository
+from scalelab.runs.machine import describe_platform, describe_threads, inspect_interpreter
+from scalelab.runs.redaction import holds_credentials, redact
+from scalelab.runs.store import Draft, Record
+from scalelab.workspace import find_workspace
+
+DIFF_FILE = "uncommitted.diff"
+
+
+def describe(
+    draft: Draft,
+    *,
+    command: list[str],
+    code: Iterable[Path],
+    data: Iterable[Path],
+    settings_files: Iterable[Path] = (),
+    python: Path | None = None,
+) -> Record:
+    """The keys that every record has. The locks, settings and diff are copied into the draft.
+
+    A folder stands for the files in it. The first file of `code` decides the git repository.
+    """
+    workspace = find_workspace()
+    root = workspace or Path.cwd()
+    interpreter = inspect_interpreter(python)
+    files = {
+        "code": _files_in(code),
+        "data": _files_in(data),
+        "settings": _files_in(settings_files),
+        "locks": _files_in((workspace / "requirements").glob("*.txt") if workspace else ()),
+    }
+    for role in ("settings", "locks"):
+        _keep_copies(files[role], root, draft.folder / role)
+    return {
+        "command": command,
+        "cwd": str(Path.cwd()),
+        "workspace": str(workspace) if workspace else None,
+        "git": _keep_uncommitted(files["code"], root, draft.folder),
+        "digests": {
+            role: {_name(file, root): digest(file) for file in members}
+            for role, members in files.items()
+        },
+        "python": {"version": interpreter.version, "executable": interpreter.executable},
+        "packages": interpreter.packages,
+        "drift": None,
+        "platform": describe_platform(),
+        "threads": describe_threads(),
+    }
+
+
+def digest(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _files_in(paths: Iterable[Path]) -> list[Path]:
+    files: list[Path] = []
+    for path in (Path(os.path.normpath(given.absolute())) for given in paths):
+        files += [path] if not path.is_dir() else sorted(_visible_files(path))
+    return [file for file in dict.fromkeys(files) if file.is_file() and not holds_credentials(file)]
+
+
+def _visible_files(folder: Path) -> Iterable[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "__pycache__"))]
+        yield from (Path(parent, name) for name in names if not name.startswith("."))
+
+
+def _name(file: Path, root: Path) -> str:
+    """Relative where possible, so that records from two checkouts can be compared."""
+    return (file.relative_to(root) if file.is_relative_to(root) else file).as_posix()
+
+
+def _keep_uncommitted(code: Sequence[Path], root: Path, folder: Path) -> Record | None:
+    """Save whatever the commit cannot bring back: a patch, and copies of code outside git."""
+    repository = Repository.around(code[0].resolve().parent if code else root)
+    inside = [file for file in code if repository and repository.root in file.resolve().parents]
+    _keep_copies([file for file in code if file not in inside], root, folder / "code")
+    if repository is None:
+        return None
+    patch = repository.uncommitted_diff([file.resolve() for file in inside])
+    if patch:
+        _write_redacted(folder / DIFF_FILE, os.fsencode(patch))
+    return {
+        "commit": repository.commit(),
+        "dirty": bool(patch) or repository.is_dirty(folder.parent.resolve()),
+        "diff": DIFF_FILE if patch else None,
+    }
+
+
+def _keep_copies(files: Iterable[Path], root: Path, folder: Path) -> None:
+    for file in files:
+        _write_redacted(folder / _name(file, root).lstrip("/"), file.read_bytes())
+
+
+def _write_redacted(file: Path, content: bytes) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    # Latin-1 maps each byte to itself, so a file in any encoding comes through unchanged.
+    file.write_bytes(redact(content.decode("latin-1")).encode("latin-1"))
