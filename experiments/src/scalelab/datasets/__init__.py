@@ -1,0 +1,1 @@
+"""Many datasets through one Kedro project: names, splitting, freshness and running."""

@@ -1,0 +1,46 @@
+"""The paths inside a catalog entry's configuration."""
+
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+Config = Mapping[str, Any]
+
+# The keys whose values Kedro itself takes for paths.
+_PATH_KEYS = ("filepath", "path", "filename")
+_URL = re.compile(r"(?!file:)[A-Za-z][\w+.-]*://")
+
+
+def location(config: Config) -> str | None:
+    """The path or URL of an entry, or of the one that it wraps."""
+    for key in _PATH_KEYS:
+        if isinstance(config.get(key), str):
+            return str(config[key])
+    wrapped = config.get("dataset")
+    return location(wrapped) if isinstance(wrapped, Mapping) else None
+
+
+def local_path(config: Config) -> Path | None:
+    """Where the entry is on this machine's disks, if it is."""
+    found = location(config)
+    return None if found is None or _URL.match(found) else Path(found.removeprefix("file://"))
+
+
+def with_path(config: Config, move: Callable[[Path], Path]) -> dict[str, Any]:
+    """A copy of the entry with its local path, if any, passed through `move`."""
+    path = local_path(config)
+    if path is None:
+        return dict(config)
+    for key in _PATH_KEYS:
+        if isinstance(config.get(key), str):
+            return {**config, key: str(move(path))}
+    return {**config, "dataset": with_path(config["dataset"], move)}
+
+
+def is_versioned(config: Config) -> bool:
+    return bool(config.get("versioned"))
+
+
+def is_in_memory(config: Config) -> bool:
+    return not config or str(config.get("type")).endswith("MemoryDataset")

@@ -1,0 +1,83 @@
+"""Kedro hooks that make a run safe: one run a dataset at a time, and every save atomic."""
+
+import inspect
+import logging
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from kedro.framework.context import KedroContext
+from kedro.framework.hooks import hook_impl
+from kedro.io import DataCatalog
+from kedro.pipeline import Pipeline
+from kedro.pipeline.node import Node
+
+from scalelab.datasets.entries import Config, local_path
+from scalelab.datasets.files import dataset_lock
+from scalelab.datasets.saving import StagedSave, publish_after
+
+logger = logging.getLogger(__name__)
+
+
+class SafeRunHooks:
+    """`scalelab pipeline` adds these to any project. In `HOOKS` they serve `kedro run` too."""
+
+    def __init__(self) -> None:
+        self._default_dataset: object = None
+        self._cleanup = ExitStack()
+
+    @hook_impl
+    def after_context_created(self, context: KedroContext) -> None:
+        self._default_dataset = context.config_loader["globals"].get("dataset")
+
+    @hook_impl(tryfirst=True)
+    def before_pipeline_run(
+        self, run_params: dict[str, Any], pipeline: Pipeline, catalog: DataCatalog
+    ) -> None:
+        self._cleanup.close()  # Kedro calls no hook after an interrupt.
+        given = run_params["runtime_params"]
+        dataset = given.get("dataset", self._default_dataset)
+        if dataset is not None:
+            self._lock(
+                Path(run_params["project_path"], given.get("data_dir", "data")), str(dataset)
+            )
+        for name, config in entry_configs(catalog, pipeline.all_outputs()).items():
+            if path := local_path(config):
+                save = StagedSave(name, config, path, version=run_params["run_id"])
+                save.discard()
+                self._cleanup.callback(save.discard)
+                # Replacing the whole entry would lose its validator.
+                catalog[name].save = save  # type: ignore[method-assign]
+
+    @hook_impl
+    def after_node_run(self, node: Node, catalog: DataCatalog, outputs: dict[str, Any]) -> None:
+        if not inspect.isgeneratorfunction(node.func):
+            return
+        methods = (catalog[name].save for name in outputs)
+        saves = [save for save in methods if isinstance(save, StagedSave)]
+        for save in saves:
+            save.in_chunks = True
+        for name, chunks in outputs.items():
+            outputs[name] = publish_after(chunks, saves)
+
+    @hook_impl(trylast=True)
+    def after_pipeline_run(self) -> None:
+        self._cleanup.close()
+
+    @hook_impl(trylast=True)
+    def on_pipeline_error(self) -> None:
+        self._cleanup.close()
+
+    def _lock(self, data_dir: Path, dataset: str) -> None:
+        lock = dataset_lock(data_dir, dataset)
+        try:
+            self._cleanup.enter_context(lock.acquire(blocking=False))
+        except TimeoutError:
+            logger.warning("Waiting for another run of %r to finish.", dataset)
+            self._cleanup.enter_context(lock)
+
+
+def entry_configs(catalog: DataCatalog, names: set[str]) -> dict[str, Config]:
+    """Each entry's configuration, with dataset factories resolved. Empty for one that has none."""
+    resolver = catalog.config_resolver
+    return {name: resolver.resolve_pattern(name) for name in sorted(names)}

@@ -1,0 +1,72 @@
+"""What a dataset may be called, and where its raw files are."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+
+from scalelab.errors import BadInputError
+
+RAW_LAYER = "01_raw"
+DATA_FILE = "data.csv"
+SETTINGS_FILE = "dataset.yml"
+MAX_NAME_BYTES = 200
+_MOST_LISTED = 8
+
+
+def name_problem(name: str) -> str | None:
+    """Why `name` cannot name a dataset, or None if it can."""
+    if not name.strip():
+        return "it is empty"
+    if "/" in name or "\\" in name:
+        return "a name is one folder inside the data folder, with no slash"
+    if name.startswith("."):
+        return "it starts with a dot"
+    if "${" in name or name == "???":
+        return "Kedro would read it as a template"
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
+        return "it holds a control character or bytes that are not text"
+    if len(name.encode()) > MAX_NAME_BYTES:
+        return f"it is longer than {MAX_NAME_BYTES} bytes"
+    return None
+
+
+def check_name(name: str) -> str:
+    if problem := name_problem(name):
+        raise BadInputError(f"{name[:60]!r} cannot be a dataset's name: {problem}.")
+    return name
+
+
+def raw_folder(data_dir: Path, name: str) -> Path:
+    return data_dir / RAW_LAYER / check_name(name)
+
+
+def find_datasets(data_dir: Path) -> list[str]:
+    """The names of the folders `01_raw/*` that hold a `data.csv`."""
+    tables = (data_dir / RAW_LAYER).glob(f"[!.]*/{DATA_FILE}")
+    return sorted(table.parent.name for table in tables)
+
+
+def find_dataset(data_dir: Path, name: str) -> Path:
+    """The dataset's raw folder, which must hold its table."""
+    table = raw_folder(data_dir, name) / DATA_FILE
+    if not table.is_file():
+        raise unknown_dataset(name, table, find_datasets(data_dir))
+    return table.parent
+
+
+def unknown_dataset(name: str, expected: Path, known: Iterable[str]) -> BadInputError:
+    message = f"No dataset {name!r}: there is no {expected}. {suggest(name, known)}"
+    return BadInputError(message.rstrip())
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence with the choices nearest to `word`, or else the first few; empty without any."""
+    choices = list(choices)
+    near = set(difflib.get_close_matches(word.casefold(), [name.casefold() for name in choices]))
+    if near:
+        matches = [repr(name) for name in choices if name.casefold() in near]
+        return f"Did you mean {' or '.join(matches)}?"
+    listed = ", ".join(repr(name) for name in choices[:_MOST_LISTED])
+    rest = len(choices) - _MOST_LISTED
+    return f"Choose from {listed}{f' and {rest} more' if rest > 0 else ''}." if choices else ""
