@@ -1,0 +1,48 @@
+"""`scalelab resolver`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from scalelab.cli.console import AsJson, ResultsDir, err, out
+from scalelab.errors import BadInputError
+from scalelab.reports.provenance import show_drift
+from scalelab.reports.resolver import show_resolver
+from scalelab.resolver.run import Settings, run_resolver
+from scalelab.runs.store import PAGE_FILE, to_json
+from scalelab.workspace import default_results_dir, find_workspace
+
+
+def resolver(
+    requirements: Annotated[
+        Path | None,
+        typer.Option(help="Trace this requirements file instead. Nothing is installed."),
+    ] = None,
+    python: Annotated[
+        Path | None,
+        typer.Option(help="The Python 3.10 for the pandas case, or the one to resolve a file for."),
+    ] = None,
+    timeout: Annotated[
+        float, typer.Option(min=1, help="Seconds before a search is stopped.")
+    ] = 300,
+    results_dir: ResultsDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Test pip's resolvers with real pips, or draw the search for your own requirements."""
+    workspace = find_workspace()
+    if workspace is None:
+        raise BadInputError(
+            "The resolver experiment lives in a workspace: `scalelab new DIR` writes one."
+        )
+    settings = Settings(workspace, requirements, python, timeout)
+    with err.status("Starting") as status:
+        command = ["scalelab", *sys.argv[1:]]
+        run = run_resolver(settings, results_dir or default_results_dir(), command, status.update)
+    show_drift(err, run.record)
+    if as_json:
+        sys.stdout.write(to_json(run.record))
+    else:
+        show_resolver(out, run.record)
+        out.print(f"\nReport: {run.folder / PAGE_FILE}", soft_wrap=True)
