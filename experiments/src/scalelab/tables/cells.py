@@ -1,0 +1,166 @@
+"""A file as named columns of text, each cell as it was written."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from scalelab.errors import BadInputError
+from scalelab.tables.decoding import read_text
+from scalelab.tables.header import check_header, find_header
+from scalelab.tables.options import ReadOptions
+from scalelab.tables.records import SAMPLE_RECORDS, Record, find_separator, iter_records
+from scalelab.tables.wording import count, listing, quote
+
+MAX_COLUMNS = 5000
+_CELLS_PER_BATCH = 50_000
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|合計|総計|計):?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Cells:
+    frame: pd.DataFrame  # indexed by line number, for messages
+    separator: str
+    options: ReadOptions
+    notes: list[str]
+
+
+def read_cells(path: Path, options: ReadOptions) -> Cells:
+    utf8, notes = _read_as_utf8(path, options)
+    separator = options.separator or find_separator(utf8)
+    records = iter_records(utf8, separator, options.header_line or 1)
+    sample = list(islice(records, SAMPLE_RECORDS))
+    if not sample:
+        where = f" from line {options.header_line} on" if options.header_line else ""
+        raise BadInputError(f"{path} is empty{where}.")
+    if (width := max(len(record.cells) for record in sample)) > MAX_COLUMNS:
+        raise BadInputError(f"{path} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
+
+    if options.header_line == 0:
+        header = Record(0, [""] * width)
+    else:
+        header = sample[0] if options.header_line else find_header(sample)
+    if header.line > sample[0].line:
+        notes.append(f"Took line {header.line} for the header and skipped what is above it.")
+
+    first_line = max(header.line + 1, options.data_line or 0)
+    body = (record for record in chain(sample, records) if record.line >= first_line)
+    sample = list(islice(body, SAMPLE_RECORDS))
+    if sample:
+        check_header(header, sample, options)
+    rows = _without_footer(chain(sample, body), options.footer_rows)
+    frame = _collect(rows, len(header.cells), separator, options)
+    if frame.empty:
+        raise BadInputError(f"{path} has a header but no rows of data.")
+    return Cells(_name_columns(frame, header, options, notes), separator, options, notes)
+
+
+def _read_as_utf8(path: Path, options: ReadOptions) -> tuple[bytes, list[str]]:
+    text, encoding = read_text(path, options.encoding)
+    if text.count("\0", 0, 1000) > len(text[:1000]) / 10 or text.startswith("PK\3\4"):
+        raise BadInputError(
+            f"{path} is not a text file in {encoding}. Save it as CSV in UTF-8, or set "
+            "read.encoding in dataset.yml."
+        )
+    notes = []
+    if encoding not in ("UTF-8", options.encoding):
+        word = re.search(r"[A-Za-z]{0,10}[^\0-\x7f]\w{0,10}", text[:1_000_000])
+        example = f"; if {quote(word[0])} looks wrong, set read.encoding" if word else ""
+        notes.append(f"Read the file as {encoding}{example}.")
+    return text.encode(), notes
+
+
+def _without_footer(records: Iterator[Record], footer_rows: int | None) -> Iterator[Record]:
+    held = list(islice(records, footer_rows or 1))
+    label_above = ""
+    for record in records:
+        held.append(record)
+        label_above = held[0].cells[0]
+        yield held.pop(0)
+    if footer_rows or not held:
+        return
+    last = held[0]
+    label = last.cells[last.filled[0]].strip()
+    if footer_rows is None and _TOTAL.fullmatch(label) and label != label_above.strip():
+        raise BadInputError(
+            f"Line {last.line} starts with {quote(label)} and looks like a row of totals. In "
+            "dataset.yml, set read.footer_rows to 1 to leave it out, or to 0 to keep it."
+        )
+    yield last
+
+
+def _collect(
+    records: Iterator[Record], width: int, separator: str, options: ReadOptions
+) -> pd.DataFrame:
+    """Only one batch at a time is held as Python strings, which take ten times the memory."""
+    batches = []
+    lines = []
+    while batch := list(islice(records, max(_CELLS_PER_BATCH // width, 200))):
+        rows = [
+            record.cells if len(record.cells) == width else _fit(record, width, separator, options)
+            for record in batch
+        ]
+        columns = [pa.array(column, pa.large_string()) for column in zip(*rows, strict=True)]
+        batches.append(pa.record_batch(columns, names=[str(at) for at in range(width)]))
+        lines.append(pa.array([record.line for record in batch]))
+    if not batches:
+        return pd.DataFrame()
+    frame: pd.DataFrame = pa.Table.from_batches(batches).to_pandas()
+    return frame.set_axis(pa.concat_arrays(lines).to_numpy())
+
+
+def _fit(record: Record, width: int, separator: str, options: ReadOptions) -> list[str]:
+    if len(record.cells) > width:
+        if record.filled[-1] < width:
+            return record.cells[:width]
+        advice = (
+            f"Put quotes round cells that hold {quote(separator)}, or set read.separator or "
+            "read.header_line in dataset.yml."
+        )
+    elif options.short_rows == "pad":
+        return record.cells + [""] * (width - len(record.cells))
+    else:
+        advice = (
+            "In dataset.yml, set read.footer_rows to skip notes under the table, or "
+            "read.short_rows to pad if empty cells at the end of a row are left out."
+        )
+    raise BadInputError(
+        f"Line {record.line} has {count(len(record.cells), 'cell')} "
+        f"({listing(record.cells, most=3)}) and the header has {width}. {advice}"
+    )
+
+
+def _name_columns(
+    frame: pd.DataFrame, header: Record, options: ReadOptions, notes: list[str]
+) -> pd.DataFrame:
+    written = [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in header.cells]
+    taken = set(written)
+    seen: Counter[str] = Counter()
+    names = {}
+    for at, name in enumerate(written):
+        seen[name] += 1
+        if not name and frame[str(at)].str.strip().eq("").all():
+            continue  # what a separator at the end of each line leaves
+        if name and seen[name] > 1 and options.repeated_names == "drop":
+            continue
+        if not name or seen[name] > 1:
+            name = f"{name}_{seen[name]}" if name else f"column_{at + 1}"
+            while name in taken:
+                name += "_"
+            taken.add(name)
+        names[str(at)] = name
+
+    if repeated := [name for name, times in seen.items() if name and times > 1]:
+        notes.append(
+            f"Kept the first column of each repeated name: {listing(repeated)}."
+            if options.repeated_names == "drop"
+            else f"Added _2, _3... to the repeated names {listing(repeated)}; "
+            "`repeated_names: drop` under read keeps only the first of each."
+        )
+    return frame[list(names)].rename(columns=names)

@@ -1,0 +1,165 @@
+"""One column of text to numbers, dates or text, or a question where it could be either."""
+
+import re
+from collections import Counter
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scalelab.errors import BadInputError
+from scalelab.tables.dates import DateSpellings, dates_from_numbers
+from scalelab.tables.missing import BLANK_VALUES, MISSING_TEXT
+from scalelab.tables.numbers import NumberSpellings, narrowest
+from scalelab.tables.options import ReadOptions
+from scalelab.tables.wording import count, listing, quote
+
+_NAMES_A_DATE = re.compile(r"date|day|datum|fecha|日", re.IGNORECASE)
+
+
+class Column:
+    """All work is done on the distinct spellings, which are usually far fewer than the rows."""
+
+    def __init__(self, cells: "pd.Series[str]", options: ReadOptions) -> None:
+        self.name = str(cells.name)
+        self.notes: list[str] = []
+        self.blank_words: Counter[str] = Counter()  # what `read` took for missing values
+        self._lines = cells.index
+        self._codes, distinct = pd.factorize(cells)
+        self._rows = pd.Series(np.bincount(self._codes))
+        self._written = pd.Series(distinct).str.strip()
+        self._is_ascii = bool(self._written.str.isascii().all())
+
+        declared = self._written.isin(options.missing)
+        kept = self._written.isin(options.not_missing)
+        self._is_missing_text = declared | (self._written.isin(MISSING_TEXT) & ~kept)
+        narrow = self._written if self._is_ascii else self._written.str.normalize("NFKC")
+        self._spellings = narrow[~declared & (kept | ~narrow.str.lower().isin(BLANK_VALUES))]
+
+    @cached_property
+    def numbers(self) -> NumberSpellings:
+        return NumberSpellings(self._spellings)
+
+    @cached_property
+    def dates(self) -> DateSpellings:
+        return DateSpellings(self._spellings)
+
+    @cached_property
+    def likely_kind(self) -> str:
+        """What most of the cells are. Reading it as that may still raise a question."""
+        if not self._spellings.str.contains(r"\d").any():
+            return "text"
+        if self._mostly(self.numbers.fits[self.numbers.decimal or "."]):
+            return "text" if self.numbers.are_codes else "number"
+        if self._mostly(self.dates.values(next(iter(self.dates.orders), None)).notna()):
+            return "date"
+        return "text"
+
+    @property
+    def has_values(self) -> bool:
+        """Whether any cell, taken alone, would be read as a number or a date."""
+        numbers = self.numbers.fits["."] | self.numbers.fits[","]
+        return bool(numbers.any() or self.dates.orders or self.dates.values(None).notna().any())
+
+    def _mostly(self, fits: "pd.Series[bool]") -> bool:
+        rows = self._rows[fits.index]
+        share = rows[fits].sum() / rows.sum()
+        # A few words, however often each stands, do not make text of a range of values.
+        few_words = (~fits).sum() <= 3 and (share >= 0.5 or fits.sum() >= 10)
+        return bool(share >= 0.8 or few_words)
+
+    def read(self, options: ReadOptions, kind: str | None = None) -> "pd.Series[Any]":
+        """The typed values by line. Once a person gave the `kind`, misfits become missing."""
+        reading = kind or self.likely_kind
+        if reading == "text":
+            return self._by_line(self._read_text(chosen=kind is not None))
+        if reading == "number":
+            values: pd.Series[Any] = self._read_numbers(options.decimal, chosen=kind is not None)
+        else:
+            values = self._read_dates(options.date_order, kind)
+        self._account_for_misfits(values, "number" if reading == "number" else "date", kind)
+        by_line = self._by_line(values.reindex(self._written.index))
+        return narrowest(by_line) if reading == "number" else by_line
+
+    def _read_text(self, chosen: bool) -> "pd.Series[str]":
+        text = self._written if self._is_ascii else self._written.str.normalize("NFC")
+        text = text.mask(self._is_missing_text)
+        if text.dropna().str.lower().isin(["true", "false"]).all():
+            return text.str.lower()
+        self._note_blanks(self._written[self._is_missing_text])
+        if not chosen and self._spellings.str.contains(r"^[-+]?\d[\d.,/ -]*\pL{0,3}$").mean() > 0.3:
+            self.notes.append(
+                f"Read {quote(self.name)} as text: it has codes or words, not only values "
+                f"({listing(self._spellings.head(3))}). read.types can say otherwise."
+            )
+        return text
+
+    def _read_numbers(self, decimal: str | None, chosen: bool) -> "pd.Series[float]":
+        mark = self.numbers.decimal
+        if mark is None and not (two_way := self.numbers.two_way).empty:
+            if decimal is None:
+                raise BadInputError(
+                    f"{self._cite(two_way)} could have a decimal mark or a thousands mark. "
+                    'In dataset.yml, set read.decimal to "." or ",".'
+                )
+            mark = decimal
+            if decimal not in two_way.iloc[0]:
+                self.notes.append(
+                    f"Took the mark in {quote(two_way.iloc[0])} in {quote(self.name)} for a "
+                    "thousands mark; read.decimal decides this."
+                )
+        if self.numbers.unit:
+            self.notes.append(f"Read {quote(self.name)} as numbers of {quote(self.numbers.unit)}.")
+        if not chosen and _NAMES_A_DATE.search(self.name) and self._could_be_day_numbers():
+            self.notes.append(
+                f"Read {quote(self.name)} as numbers. If {quote(self._spellings.iloc[0])} is a "
+                "date, give the column the type date in read.types."
+            )
+        return self.numbers.values(mark or ".")
+
+    def _could_be_day_numbers(self) -> bool:
+        return bool(self._spellings.str.fullmatch(r"[2-5]\d{4}|(?:19|20)\d{6}").all())
+
+    def _read_dates(self, order: str | None, kind: str | None) -> "pd.Series[pd.Timestamp]":
+        if kind not in (None, "date"):
+            try:
+                dates = pd.to_datetime(self._spellings, format=kind, errors="coerce", utc=True)
+            except (ValueError, re.error) as error:
+                raise BadInputError(f"read.types: {quote(self.name)}: {error}.") from error
+            return dates.dt.tz_localize(None).dt.as_unit("us")
+        if order is None and self.dates.are_ambiguous:
+            raise BadInputError(
+                f"{self._cite(self._spellings)} could be day first or month first"
+                f"{' or year first' if 'ymd' in self.dates.orders else ''}. "
+                f"In dataset.yml, set read.date_order to {' or '.join(self.dates.orders)}."
+            )
+        dates = self.dates.values(order or next(iter(self.dates.orders), None))
+        if self.dates.mixed_zones:
+            self.notes.append(f"Converted {quote(self.name)} to UTC: its time zones differ.")
+        return dates.fillna(dates_from_numbers(self._spellings)) if kind else dates
+
+    def _account_for_misfits(self, values: "pd.Series[Any]", noun: str, kind: str | None) -> None:
+        misfits = self._spellings[values.isna()]
+        if not misfits.empty and len(misfits) == len(values):
+            raise BadInputError(f"{self._cite(misfits)} is not a {noun}, nor is any other cell.")
+        if kind is None and not misfits.empty:
+            raise BadInputError(
+                f"{self._cite(misfits)} is not a {noun}, unlike most of the column "
+                f"({count(self._rows[misfits.index].sum(), 'such cell')}). In dataset.yml, list "
+                "words that mean no value in read.missing, or give the column a type in "
+                f"read.types: {noun} (other cells become missing) or text."
+            )
+        self._note_blanks(self._written.drop(values.dropna().index))
+
+    def _note_blanks(self, blanks: "pd.Series[str]") -> None:
+        for code, word in blanks[blanks != ""].items():
+            self.blank_words[word] += int(self._rows.at[code])
+
+    def _cite(self, spellings: "pd.Series[str]") -> str:
+        code = spellings.index[0]
+        line = self._lines[np.argmax(self._codes == code)]
+        return f"Column {quote(self.name)}, line {line}: {quote(self._written[code])}"
+
+    def _by_line(self, values: "pd.Series[Any]") -> "pd.Series[Any]":
+        return values.take(self._codes).set_axis(self._lines).rename(self.name)

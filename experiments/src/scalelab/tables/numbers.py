@@ -1,0 +1,87 @@
+"""Numbers as they are written: decimal commas, thousands marks, currency, accountants' minus."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+_PLAIN = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_UNIT = r"^[$€£¥] ?| ?(?:[%$€£¥円]|°[CF]?)$| [\pL/]{1,8}[23]?$"
+_LARGEST_EXACT = 2**53
+
+
+def _pattern(decimal: str, thousands: str) -> str:
+    mark = re.escape(decimal)
+    grouped = [rf"[1-9]\d{{0,2}}(?:[{gap}]\d{{3}})+" for gap in (thousands, " ", "'’")]
+    lakhs = rf"[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
+    whole = "|".join([r"\d+", *grouped, *([lakhs] if thousands == "," else [])])
+    return rf"[-+]?(?:(?:{whole})(?:{mark}\d*)?|{mark}\d+)(?:[eE][-+]?\d+)?"
+
+
+_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+
+
+class NumberSpellings:
+    """The distinct cells of a column, and which of them are numbers under each decimal mark."""
+
+    def __init__(self, spellings: "pd.Series[str]") -> None:
+        self.unit = ""
+        self._text = spellings
+        plain = spellings.str.fullmatch(_PLAIN)
+        self._plain = bool(plain.all())
+        if not self._plain:
+            self._text = self._without_unit(_with_leading_minus(spellings))
+        self.fits = {mark: self._text.str.fullmatch(form) for mark, form in _PATTERNS.items()}
+
+    def _without_unit(self, text: "pd.Series[str]") -> "pd.Series[str]":
+        bare = text.str.replace(_UNIT, "", regex=True)
+        marked = text[(bare != text) & bare.str.fullmatch(r"[-+]?[\d.,' ]*\d")]
+        units = marked.str.replace(r"^[-+]?[\d.,' ]+|[-+]?[\d.,' ]+$", "", regex=True).unique()
+        if len(units) != 1:
+            return text  # 3 kg and 500 g cannot be compared as they stand
+        self.unit = units[0]
+        return bare
+
+    @property
+    def decimal(self) -> str | None:
+        """The decimal mark that more of the cells can be read with."""
+        points, commas = (int(self.fits[mark].sum()) for mark in ".,")
+        return None if points == commas else "." if points > commas else ","
+
+    @property
+    def two_way(self) -> "pd.Series[str]":
+        """Cells such as 1,234, whose value depends on the decimal mark."""
+        return self._text[self.fits["."] & self.fits[","] & self._text.str.contains("[.,]")]
+
+    @property
+    def are_codes(self) -> bool:
+        """As numbers, 007 would lose its zeros and a 20-digit key its last digits."""
+        padded = self._text.str.fullmatch(r"0\d+").any()
+        if padded and self._text.str.fullmatch(r"\d+").eq(self.fits["."]).all():
+            return bool(self._text.str.len().max() > 2)  # 01 to 12 are months or hours
+        digits = self._text[self._text.str.fullmatch(r"\d{16,}")]
+        return bool((digits.astype("float64") >= _LARGEST_EXACT).any())
+
+    def values(self, decimal: str) -> "pd.Series[float]":
+        """The numbers; NaN where a cell is none."""
+        text = self._text.where(self.fits[decimal])
+        if not (self._plain and decimal == "."):
+            thousands = "," if decimal == "." else "."
+            text = text.str.replace(f"[{thousands} '’]", "", regex=True).str.replace(",", ".")
+        numbers = text.astype("float64[pyarrow]").astype("float64")
+        return numbers.where(np.isfinite(numbers))
+
+
+def _with_leading_minus(text: "pd.Series[str]") -> "pd.Series[str]":
+    text = text.str.replace(r"^[−–▲△]", "-", regex=True)
+    text = text.str.replace(r"^\((.*\d.*)\)$", r"-\1", regex=True)
+    text = text.str.replace(r"^(.*\d)-$", r"-\1", regex=True)
+    return text.str.replace(r"^-([$€£¥])", r"\1-", regex=True)
+
+
+def narrowest(numbers: "pd.Series[float]") -> "pd.Series[float] | pd.Series[int]":
+    """Whole numbers as integers, so that 12 is not written again as 12.0."""
+    known = numbers.dropna().to_numpy()
+    if (known % 1 == 0).all() and (np.abs(known) < _LARGEST_EXACT).all():
+        return numbers.astype("int64" if len(known) == len(numbers) else "Int64")
+    return numbers

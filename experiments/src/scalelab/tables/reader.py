@@ -1,0 +1,84 @@
+"""A whole table, typed. Columns that are clear settle the conventions for those that are not."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from scalelab.tables.cells import Cells, read_cells
+from scalelab.tables.column import Column
+from scalelab.tables.options import ReadOptions
+from scalelab.tables.wording import count, find_column, listing
+
+
+class Table(NamedTuple):
+    frame: pd.DataFrame
+    notes: list[str]
+
+
+class TableReader:
+    """Types the columns of `cells`. Those in `unread` stay text and raise no questions."""
+
+    def __init__(self, cells: Cells, unread: Collection[str] = ()) -> None:
+        self._cells = cells
+        options = cells.options
+        self.columns = {str(name): Column(text, options) for name, text in cells.frame.items()}
+        self.given_kinds = dict.fromkeys(unread, "text") | {
+            find_column(name, self.columns, "read.types"): kind
+            for name, kind in options.types.items()
+        }
+        self.decimal = options.decimal or self._shown_decimal()
+        self.date_order = options.date_order or self._shown_date_order()
+
+    def _of_kind(self, kind: str) -> list[Column]:
+        return [
+            column
+            for name, column in self.columns.items()
+            if (self.given_kinds.get(name) or column.likely_kind) == kind
+        ]
+
+    def _shown_decimal(self) -> str | None:
+        marks = {column.numbers.decimal for column in self._of_kind("number")} - {None}
+        if not marks and self._cells.separator == ",":
+            return "."  # those who write decimal commas separate cells with something else
+        return marks.pop() if len(marks) == 1 else None
+
+    def _shown_date_order(self) -> str | None:
+        shown = (column.dates.orders for column in self._of_kind("date"))
+        orders = {orders[0] for orders in shown if len(orders) == 1}
+        return orders.pop() if len(orders) == 1 else None
+
+    def read_column(self, name: str, kind: str | None = None) -> "pd.Series[Any]":
+        options = replace(self._cells.options, decimal=self.decimal, date_order=self.date_order)
+        return self.columns[name].read(options, kind or self.given_kinds.get(name))
+
+    def read(self) -> Table:
+        frame = pd.DataFrame({name: self.read_column(name) for name in self.columns})
+        notes = [*self._cells.notes]
+        blanks: Counter[str] = Counter()
+        for column in self.columns.values():
+            notes += column.notes
+            blanks += column.blank_words
+        if blanks:
+            holders = (name for name, column in self.columns.items() if column.blank_words)
+            notes.append(
+                f"Read {listing(blanks)} as missing: {count(blanks.total(), 'cell')} in "
+                f"{listing(holders)}."
+            )
+        return Table(frame.reset_index(drop=True), notes)
+
+
+def read_table(path: Path | str, **settings: object) -> Table:
+    """Read a CSV file. The keywords are the settings of `read:` in `dataset.yml`."""
+    options = ReadOptions.from_settings(settings)
+    return TableReader(read_cells(Path(path), options)).read()
+
+
+def kind_of(values: "pd.Series[Any]") -> str:
+    """`number`, `date` or `text`."""
+    if pd.api.types.is_datetime64_any_dtype(values):
+        return "date"
+    return "number" if pd.api.types.is_numeric_dtype(values) else "text"

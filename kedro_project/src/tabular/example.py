@@ -1,0 +1,26 @@
+"""The default dataset, written on first use from the copy that scikit-learn ships."""
+
+from pathlib import Path
+
+from scalelab.datasets.files import write_atomically
+from scalelab.datasets.names import DATA_FILE, SETTINGS_FILE
+
+EXAMPLE_DATASET = "example_dataset"
+_SETTINGS = """\
+# Chemical analyses of 178 wines from three cultivars grown in one region of Italy.
+# Data: M. Forina et al., PARVUS, Institute of Pharmaceutical and Food Analysis and
+# Technologies, Genoa. Donated to the UCI Machine Learning Repository by S. Aeberhard.
+# This copy is the one in scikit-learn (sklearn.datasets.load_wine).
+target: cultivar
+"""
+
+
+def write_example(folder: Path) -> None:
+    from sklearn.datasets import load_wine
+
+    wines = load_wine(as_frame=True)
+    table = wines.data.assign(cultivar=wines.target_names[wines.target])
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / SETTINGS_FILE).exists():
+        write_atomically(folder / SETTINGS_FILE, _SETTINGS)
+    write_atomically(folder / DATA_FILE, table.to_csv(index=False))

@@ -1,0 +1,1 @@
+"""The model: an ensemble of small networks, saved with its preprocessing."""

@@ -1,0 +1,53 @@
+"""Held-out scores, each beside that of always giving the same answer.
+
+Each function returns the figures for `metrics.json`, and details for the page.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabular.model.features import as_numbers
+
+Scores = tuple[dict[str, Any], dict[str, Any]]
+_MOST_CLASSES_SHOWN = 30
+_CALIBRATION_GROUPS = 10
+
+
+def score_numbers(
+    actual: "pd.Series[Any]", predicted: "pd.Series[Any]", trained_on: "pd.Series[Any]"
+) -> Scores:
+    truth, guesses, mean = as_numbers(actual), as_numbers(predicted), as_numbers(trained_on).mean()
+
+    def r2(errors: np.ndarray) -> float:
+        # R² is undefined when the held-out values are all alike; scikit-learn also gives 0.
+        return float(1 - np.square(errors).mean() / truth.var()) if truth.var() else 0.0
+
+    figures = {
+        "metric": "r2",
+        "score": r2(truth - guesses),
+        "baseline": r2(truth - mean),
+        "mean_absolute_error": float(np.abs(truth - guesses).mean()),
+        "mean_absolute_error_baseline": float(np.abs(truth - mean).mean()),
+    }
+    groups = np.array_split(guesses.argsort(kind="stable"), min(_CALIBRATION_GROUPS, len(truth)))
+    calibration = [(float(guesses[rows].mean()), float(truth[rows].mean())) for rows in groups]
+    return figures, {"calibration": calibration}
+
+
+def score_classes(
+    actual: "pd.Series[Any]", predicted: "pd.Series[Any]", trained_on: "pd.Series[Any]"
+) -> Scores:
+    right = actual == predicted
+    commonest_is_right = actual == trained_on.mode().iloc[0]
+    by_class = right.groupby(actual).agg(rows="size", recall="mean")
+    figures = {
+        "metric": "accuracy",
+        "score": float(right.mean()),
+        "baseline": float(commonest_is_right.mean()),
+        "balanced_accuracy": float(by_class["recall"].mean()),
+        "balanced_baseline": float(commonest_is_right.groupby(actual).mean().mean()),
+    }
+    shown = by_class.nlargest(_MOST_CLASSES_SHOWN, "rows")
+    return figures, {"classes": list(shown.itertuples(name=None))}

@@ -1,0 +1,1 @@
+"""Each package here has a `create_pipeline()`, and joins the default pipeline by itself."""

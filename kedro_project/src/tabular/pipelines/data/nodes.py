@@ -1,0 +1,36 @@
+from collections.abc import Iterable
+
+import pandas as pd
+
+from scalelab.errors import BadInputError
+from scalelab.tables.cells import Cells
+from scalelab.tables.reader import TableReader
+from scalelab.tables.wording import count, find_column, listing
+
+
+def type_columns(raw: Cells, drop: list[str]) -> tuple[pd.DataFrame, list[str]]:
+    """A column that will be dropped stays text, so that nothing in it can stop the run."""
+    return TableReader(raw, unread=_columns(drop, raw.frame.columns)).read()
+
+
+def clean(table: pd.DataFrame, drop: list[str]) -> tuple[pd.DataFrame, list[str]]:
+    notes = []
+    if named := _columns(drop, table.columns):
+        table = table.drop(columns=named)
+        notes.append(f"Dropped {listing(named)}: listed under drop.")
+    present = table.notna()
+    if empty := list(table.columns[~present.any()]):
+        table = table.drop(columns=empty)
+        notes.append(f"Dropped {listing(empty)}: no values.")
+    if table.columns.empty:
+        raise BadInputError("No column is left: each is empty or listed under drop.")
+    if blank := int((~present.any(axis=1)).sum()):
+        table = table[present.any(axis=1)].reset_index(drop=True)
+        notes.append(f"Dropped {count(blank, 'row')}: no values.")
+    if repeats := int(table.duplicated().sum()):
+        notes.append(f"Kept {count(repeats, 'row')} equal to an earlier row.")
+    return table, notes
+
+
+def _columns(typed: list[str], columns: Iterable[str]) -> list[str]:
+    return [find_column(str(name), columns, "drop") for name in typed]

@@ -1,0 +1,56 @@
+import logging
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from scalelab.reports.pages import render_page
+from tabular.pipelines.reporting.summaries import first_rows, summarise
+
+logger = logging.getLogger(__name__)
+
+MOST_COLUMNS_SHOWN = 200
+
+
+def collect_metrics(
+    table: pd.DataFrame,
+    reading_notes: list[str],
+    cleaning_notes: list[str],
+    evaluation: dict[str, Any],
+) -> dict[str, Any]:
+    figures = evaluation["figures"]
+    notes = [*reading_notes, *cleaning_notes, *evaluation["notes"]]
+    for note in notes:
+        logger.info(note)
+    if figures:
+        logger.info("Held-out %(metric)s: %(score).3f (trivial baseline %(baseline).3f)", figures)
+    return {"rows": len(table), "columns": len(table.columns), **figures, "notes": notes}
+
+
+def render_report(
+    dataset: str, table: pd.DataFrame, metrics: dict[str, Any], evaluation: dict[str, Any]
+) -> str:
+    shown = table.iloc[:, :MOST_COLUMNS_SHOWN]
+    return render_page(
+        "dataset.html",
+        own_templates=Path(__file__).parent,
+        dataset=dataset,
+        metrics=metrics,
+        columns=[summarise(values) for _, values in shown.items()],
+        rows=first_rows(shown),
+        classes=evaluation.get("classes"),
+        charts=_model_charts(evaluation) if evaluation["figures"] else {},
+    )
+
+
+def _model_charts(evaluation: dict[str, Any]) -> dict[str, str]:
+    from scalelab.reports.charts import line_chart  # its library is slow to import
+
+    title = "Validation loss"
+    curve = list(enumerate(evaluation["history"], start=1))
+    charts = {title: line_chart(title, {"loss": curve}, "epoch", "loss")}
+    if points := evaluation.get("calibration"):
+        title = "Held-out rows, in tenths by prediction"
+        lines = {"model": points, "perfect": [(x, x) for x, _ in (points[0], points[-1])]}
+        charts[title] = line_chart(title, lines, "mean prediction", "mean actual value")
+    return charts

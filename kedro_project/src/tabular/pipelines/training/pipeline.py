@@ -1,0 +1,47 @@
+from kedro.pipeline import Node, Pipeline
+
+from tabular.pipelines.training import nodes
+
+NEEDS_TARGET = "needs_target"
+
+
+def create_pipeline() -> Pipeline:
+    return Pipeline(
+        [
+            Node(
+                nodes.define_problem,
+                ["primary", "params:target", "params:task", "params:drop", "params:holdout_by"],
+                "problem",
+                name="define_problem",
+            ),
+            Node(nodes.build_features, ["primary", "problem"], "features", name="build_features"),
+            Node(
+                nodes.hold_out,
+                ["features", "problem", "params:holdout_fraction", "params:seed"],
+                ["train_rows", "holdout_rows"],
+                name="hold_out",
+            ),
+            Node(
+                nodes.train,
+                ["train_rows", "problem", "params:training", "params:seed"],
+                "model",
+                name="train",
+            ),
+            Node(
+                nodes.evaluate,
+                ["model", "train_rows", "holdout_rows", "problem"],
+                ["predictions", "evaluation"],
+                name="evaluate",
+            ),
+        ],
+        tags=NEEDS_TARGET,
+    )
+
+
+def without_training(whole: Pipeline) -> Pipeline:
+    """`whole` for a dataset with no target, less every node that needs what training makes."""
+    training = whole.only_nodes_with_tags(NEEDS_TARGET)
+    stand_in = Node(nodes.explain_no_target, "primary", "evaluation", name="explain_no_target")
+    rest = whole - training + Pipeline([stand_in])
+    never_made = rest.inputs() & training.all_outputs()
+    return rest - rest.from_inputs(*never_made) if never_made else rest
