@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -61,3 +61,11 @@ def files_at(path: Path) -> list[Path]:
     if path.is_dir():
         return sorted(file for file in path.rglob("*") if file.is_file())
     return [path] if path.is_file() else []
+
+
+def link_files(files: Iterable[Path], folder: Path, mirror: Path) -> None:
+    """Link those of the files that are in `folder` to the same place in `mirror`, if it is free."""
+    for file in files:
+        if file.is_relative_to(folder) and not (link := mirror / file.relative_to(folder)).exists():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(file)

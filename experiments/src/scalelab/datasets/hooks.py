@@ -9,6 +9,7 @@ from typing import Any
 from kedro.framework.context import KedroContext
 from kedro.framework.hooks import hook_impl
 from kedro.io import DataCatalog
+from kedro.io.core import is_parameter
 from kedro.pipeline import Pipeline
 from kedro.pipeline.node import Node
 
@@ -23,24 +24,22 @@ class SafeRunHooks:
     """`scalelab pipeline` adds these to any project. In `HOOKS` they serve `kedro run` too."""
 
     def __init__(self) -> None:
-        self._default_dataset: object = None
+        self._globals: dict[str, Any] = {}
         self._cleanup = ExitStack()
 
     @hook_impl
     def after_context_created(self, context: KedroContext) -> None:
-        self._default_dataset = context.config_loader["globals"].get("dataset")
+        self._globals = context.config_loader.get("globals", {})
 
     @hook_impl(tryfirst=True)
     def before_pipeline_run(
         self, run_params: dict[str, Any], pipeline: Pipeline, catalog: DataCatalog
     ) -> None:
         self._cleanup.close()  # Kedro calls no hook after an interrupt.
-        given = run_params["runtime_params"]
-        dataset = given.get("dataset", self._default_dataset)
-        if dataset is not None:
-            self._lock(
-                Path(run_params["project_path"], given.get("data_dir", "data")), str(dataset)
-            )
+        given = {"data_dir": "data", **self._globals, **run_params["runtime_params"]}
+        if "dataset" in given:
+            data_dir = Path(run_params["project_path"], str(given["data_dir"]))
+            self._lock(data_dir, str(given["dataset"]))
         for name, config in entry_configs(catalog, pipeline.all_outputs()).items():
             if path := local_path(config):
                 save = StagedSave(name, config, path, version=run_params["run_id"])
@@ -78,6 +77,8 @@ class SafeRunHooks:
 
 
 def entry_configs(catalog: DataCatalog, names: set[str]) -> dict[str, Config]:
-    """Each entry's configuration, with dataset factories resolved. Empty for one that has none."""
+    """Each entry's configuration, with dataset factories resolved."""
     resolver = catalog.config_resolver
-    return {name: resolver.resolve_pattern(name) for name in sorted(names)}
+    return {
+        name: resolver.resolve_pattern(name) for name in sorted(names) if not is_parameter(name)
+    }

@@ -1,0 +1,149 @@
+"""Many datasets at once: choose them, see which are stale, run those, and leave a record."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from scalelab.datasets.files import dataset_lock
+from scalelab.datasets.freshness import assess
+from scalelab.datasets.jobs import Job, Outcome
+from scalelab.datasets.layout import Layout, incomplete_folders, select_matching, select_named
+from scalelab.datasets.memo import Memo
+from scalelab.datasets.names import name_problem
+from scalelab.datasets.project import Project
+from scalelab.datasets.record import dataset_entries, save_run
+from scalelab.datasets.workers import SURVEY, LocalPool
+from scalelab.errors import BadInputError
+from scalelab.runs.store import PAGE_FILE, Record, new_run
+
+
+@dataclass(frozen=True)
+class Request:
+    project: Project
+    results_dir: Path
+    names: Sequence[str] = ()
+    pattern: str | None = None
+    """A glob over the datasets' names, in place of `names`."""
+    target: str | None = None
+    force: bool = False
+    dry_run: bool = False
+    processes: int | None = None
+    scheduler: str | None = None
+    always_record: bool = False
+
+
+@dataclass(frozen=True)
+class Batch:
+    datasets: dict[str, Record]
+    """As in the run record."""
+    record: Record | None = None
+    folder: Path | None = None
+    """This run's folder or, if nothing had changed, that of the run which holds these results."""
+
+
+class Observer:
+    """Told how a batch is getting on. This one ignores it."""
+
+    def notice(self, message: str) -> None: ...
+
+    def start(self, total: int) -> None: ...
+
+    def tick(self) -> None: ...
+
+    def finish(self, dataset: str, status: str) -> None: ...
+
+
+def run_batch(request: Request, observer: Observer) -> Batch:
+    project = request.project
+    recipe = project.recipe()
+    with LocalPool(request.processes) as pool:
+        layout_memo = Memo(project.data_dir, "layout", (project, recipe))
+        known = layout_memo.read()
+        layout = Layout(**known) if known else pool.call(SURVEY, project)
+        jobs = [
+            Job(project, recipe, name, request.target, request.force)
+            for name in _select(request, layout, observer)
+        ]
+        outcomes = {job.dataset: _assess(job) for job in jobs}
+        if request.dry_run:
+            return Batch(dataset_entries(outcomes))
+        if not known:
+            layout_memo.write(asdict(layout))
+        if batch := _already_done(request, outcomes):
+            return batch
+        title = jobs[0].dataset if len(jobs) == 1 else f"{len(jobs)} datasets"
+        with new_run(request.results_dir, "pipeline", title) as draft:
+            stale = [job for job in jobs if outcomes[job.dataset].status == "would_run"]
+            with closing(_run(stale, request, pool, observer)) as finished:
+                for job, outcome in finished:
+                    reasons = outcomes[job.dataset].reasons * (outcome.status != "up_to_date")
+                    outcomes[job.dataset] = replace(outcome, reasons=reasons)
+                    observer.finish(job.dataset, outcome.status)
+            run = save_run(draft, jobs, outcomes, layout)
+    if len(jobs) > 1:
+        _comparison_memo(request, outcomes).write(str(run.folder))
+    return Batch(run.record["datasets"], run.record, run.folder)
+
+
+def _select(request: Request, layout: Layout, observer: Observer) -> list[str]:
+    if request.pattern is None:
+        return select_named(request.project, layout, request.names)
+    for missing in incomplete_folders(request.project, layout):
+        if fnmatchcase(missing.parent.name, request.pattern):
+            observer.notice(f"Left out {missing.parent}: it has no {missing.name}.")
+    return select_matching(request.project, layout, request.pattern)
+
+
+def _assess(job: Job) -> Outcome:
+    if problem := name_problem(job.dataset):
+        return Outcome("failed", error=f"Rename it: {problem}.", bad_input=True)
+    try:
+        return assess(job)
+    except OSError as error:
+        return Outcome("failed", error=f"Cannot read {error.filename}: {error.strerror}.")
+
+
+def _already_done(request: Request, outcomes: dict[str, Outcome]) -> Batch | None:
+    """With nothing to redo there is no new run, unless no page compares these results yet."""
+    if request.always_record or any(each.status != "up_to_date" for each in outcomes.values()):
+        return None
+    if len(outcomes) == 1:
+        return Batch(dataset_entries(outcomes))
+    folder = _comparison_memo(request, outcomes).read()
+    if folder and Path(folder, PAGE_FILE).is_file():
+        return Batch(dataset_entries(outcomes), folder=Path(folder))
+    return None
+
+
+def _comparison_memo(request: Request, outcomes: dict[str, Outcome]) -> Memo:
+    results = [(name, outcome.outputs, outcome.error) for name, outcome in outcomes.items()]
+    return Memo(request.project.data_dir, "comparison", (request.results_dir.absolute(), results))
+
+
+def _run(
+    jobs: list[Job], request: Request, pool: LocalPool, observer: Observer
+) -> Generator[tuple[Job, Outcome]]:
+    if not jobs:
+        return
+    for job in jobs:
+        if _is_locked(job):
+            observer.notice(f"Waiting for another run of {job.dataset} to finish.")
+    observer.start(len(jobs))
+    if request.scheduler:
+        from scalelab.datasets.cluster import run_on_cluster
+
+        yield from run_on_cluster(request.scheduler, jobs, observer.tick)
+    else:
+        yield from pool.run(jobs, observer.tick)
+
+
+def _is_locked(job: Job) -> bool:
+    try:
+        with dataset_lock(job.project.data_dir, job.dataset).acquire(blocking=False):
+            return False
+    except TimeoutError:
+        return True
+    except OSError as error:
+        raise BadInputError(f"Cannot write in {job.project.data_dir}: {error.strerror}.") from error

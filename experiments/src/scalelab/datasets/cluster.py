@@ -1,0 +1,98 @@
+"""The same jobs on Dask distributed.
+
+A Dask worker has threads and outlives edits to the project, and Kedro can bear neither. So each
+task hands its job to a process of ours, which serves one run and is stopped at its end.
+"""
+
+import multiprocessing
+import threading
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import distributed
+
+from scalelab.datasets.jobs import Job, Outcome
+from scalelab.datasets.workers import EXECUTE, TICK_SECONDS, Worker, stop_all
+from scalelab.errors import BadInputError
+
+_CONNECT_SECONDS = 10
+_NO_WORKER_SECONDS = 60
+
+# On each Dask worker: run -> thread -> its process.
+_processes: defaultdict[str, dict[int, Worker]] = defaultdict(dict)
+
+
+def run_on_cluster(
+    scheduler: str, jobs: Sequence[Job], tick: Callable[[], None]
+) -> Iterator[tuple[Job, Outcome]]:
+    run = uuid.uuid4().hex
+    with _connect(scheduler) as client:
+        pending = {
+            client.submit(_execute, run, job, key=f"scalelab-{run}{index}"): job
+            for index, job in enumerate(jobs)
+        }
+        try:
+            yield from _gather(client, pending, tick)
+        finally:
+            if client.status == "running":
+                with suppress(OSError):
+                    client.cancel(list(pending))
+                    client.run(_end_run, run, on_error="ignore")
+
+
+def _connect(scheduler: str) -> Any:
+    client_class: Any = distributed.Client
+    try:
+        return client_class(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise BadInputError(f"No Dask scheduler answers at {scheduler!r}: {error}") from error
+
+
+def _gather(
+    client: Any, pending: dict[Any, Job], tick: Callable[[], None]
+) -> Iterator[tuple[Job, Outcome]]:
+    worker_last_seen = time.monotonic()
+    while pending:
+        time.sleep(TICK_SECONDS)
+        tick()
+        for future in [future for future in pending if future.done()]:
+            yield pending.pop(future), _outcome(future)
+        if _has_workers(client):
+            worker_last_seen = time.monotonic()
+        elif time.monotonic() - worker_last_seen > _NO_WORKER_SECONDS:
+            error = f"The cluster has had no worker for {_NO_WORKER_SECONDS} seconds."
+            yield from ((job, Outcome("failed", error=error)) for job in pending.values())
+            return
+
+
+def _has_workers(client: Any) -> bool:
+    try:
+        return client.status == "running" and bool(client.nthreads())
+    except OSError:
+        return False
+
+
+def _outcome(future: Any) -> Outcome:
+    try:
+        outcome: Outcome = future.result()
+    except Exception as error:
+        return Outcome("failed", error=f"Dask could not run it: {type(error).__name__}: {error}")
+    return outcome
+
+
+def _execute(run: str, job: Job) -> Outcome:
+    # A daemon may have no children lest it orphan them, but ours end when their parent does.
+    multiprocessing.current_process().daemon = False
+    worker = _processes[run].get(threading.get_ident())
+    if worker is None or not worker.alive:
+        worker = _processes[run][threading.get_ident()] = Worker(fork=False)
+    worker.submit(EXECUTE, job)
+    return worker.outcome()
+
+
+def _end_run(run: str) -> None:
+    stop_all(list(_processes.pop(run, {}).values()))

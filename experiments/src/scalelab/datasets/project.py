@@ -1,0 +1,136 @@
+"""A Kedro project, as far as it can be known without importing Kedro."""
+
+import os
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from scalelab_env import lock_files
+
+from scalelab.datasets.files import files_at
+from scalelab.errors import BadInputError
+from scalelab.runs.provenance import digest
+from scalelab.workspace import find_workspace
+
+# Everything but the data that decides a run's result: kind -> path from the project -> SHA-256.
+Recipe = dict[str, dict[str, str]]
+
+CONF_FOLDER = "conf"
+_OWN_LOCKS = ("requirements*.txt", "*.lock", "pylock*.toml")
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    source_dir: Path
+    package: str
+    env: str | None
+    """The Kedro configuration environment, if it is not the project's default."""
+    own_data_dir: Path
+    data_dir: Path
+    """The folder that stands in for `own_data_dir` in this run; usually the same."""
+    default_dataset: str | None
+
+    def code_files(self) -> list[Path]:
+        return _source_files(self.source_dir / self.package)
+
+    def conf_files(self, folder: str = CONF_FOLDER) -> list[Path]:
+        files = _source_files(self.root / folder)
+        return [file for file in files if not self._is_named(file, "credentials", "logging")]
+
+    def recipe(self) -> Recipe:
+        conf = self.conf_files()
+        parameters = [file for file in conf if self._is_named(file, "parameters")]
+        catalog = [file for file in conf if self._is_named(file, "catalog")]
+        workspace = find_workspace(self.root)
+        locks = [lock for pattern in _OWN_LOCKS for lock in sorted(self.root.glob(pattern))]
+        return {
+            "parameters": self._digests(parameters),
+            "catalog": self._digests(catalog),
+            "configuration": self._digests(set(conf) - {*parameters, *catalog}),
+            "code": self._digests(self.code_files()),
+            "locks": self._digests(locks + (lock_files(workspace) if workspace else [])),
+        }
+
+    def in_data_dir(self, path: Path) -> str:
+        """How stamps and records spell a path; `data_dir / spelling` gives it back."""
+        return str(path.relative_to(self.data_dir) if path.is_relative_to(self.data_dir) else path)
+
+    def _is_named(self, file: Path, *prefixes: str) -> bool:
+        return any(part.startswith(prefixes) for part in file.parts[len(self.root.parts) :])
+
+    def _digests(self, files: Iterable[Path]) -> dict[str, str]:
+        return {os.path.relpath(file, self.root): digest(file) for file in sorted(files)}
+
+
+def find_project(
+    root: Path | None, data_dir: Path | None = None, env: str | None = None
+) -> Project:
+    """The project at `root`; by default the one around the working folder, or the workspace's."""
+    root = (root or _default_root()).expanduser().resolve()
+    metadata = _kedro_metadata(root)
+    if "package_name" not in metadata:
+        raise BadInputError(
+            f"{root} is not a Kedro project: it has no pyproject.toml with [tool.kedro]."
+        )
+    env = env or os.environ.get("KEDRO_ENV") or None
+    defaults = _read_globals(root, "base") | _read_globals(root, env or "local")
+    own_data_dir = (root / defaults.get("data_dir", "data")).resolve()
+    data_dir = data_dir.expanduser().resolve() if data_dir else own_data_dir
+    if data_dir.exists() and not data_dir.is_dir():
+        raise BadInputError(f"{data_dir} is a file, and a data folder is needed.")
+    return Project(
+        root=root,
+        source_dir=root / metadata.get("source_dir", "src"),
+        package=metadata["package_name"],
+        env=env,
+        own_data_dir=own_data_dir,
+        data_dir=data_dir,
+        default_dataset=defaults.get("dataset"),
+    )
+
+
+def _default_root() -> Path:
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if _kedro_metadata(folder):
+            return folder
+    if workspace := find_workspace():
+        return workspace / "kedro_project"
+    raise BadInputError(
+        "There is no Kedro project here. Name yours with --project, "
+        "or start a workspace with `scalelab new DIR`."
+    )
+
+
+def _kedro_metadata(root: Path) -> dict[str, str]:
+    file = root / "pyproject.toml"
+    try:
+        return dict(tomllib.loads(file.read_text("utf-8")).get("tool", {}).get("kedro", {}))
+    except OSError:
+        return {}
+    except ValueError as error:
+        raise BadInputError(f"Cannot read {file}: {error}.") from error
+
+
+def _read_globals(root: Path, env: str) -> dict[str, str]:
+    """The plain values in a `globals.yml`, as text: `dataset: 007` is not the number seven."""
+    import yaml  # Not in the base install.
+
+    file = root / CONF_FOLDER / env / "globals.yml"
+    try:
+        values = yaml.load(file.read_bytes(), yaml.BaseLoader) if file.is_file() else None
+    except yaml.YAMLError as error:
+        raise BadInputError(f"Cannot read {file}: {error}") from error
+    items = values.items() if isinstance(values, dict) else ()
+    return {key: value for key, value in items if isinstance(value, str) and "${" not in value}
+
+
+def _source_files(folder: Path) -> list[Path]:
+    """The files below a folder, less hidden ones, bytecode, prose and editors' backups."""
+    return [
+        file
+        for file in files_at(folder)
+        if not any(part.startswith((".", "__pycache__")) for part in file.relative_to(folder).parts)
+        and not file.name.endswith((".md", "~"))
+    ]

@@ -1,0 +1,87 @@
+"""The record of a pipeline run, with the page that compares its datasets."""
+
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from scalelab.datasets.freshness import read_stamp
+from scalelab.datasets.jobs import Job, Outcome
+from scalelab.datasets.layout import Layout
+from scalelab.errors import ScalelabError
+from scalelab.runs.provenance import describe
+from scalelab.runs.store import PAGE_FILE, Draft, Record, Run
+
+LOGS_FOLDER = "logs"
+# The folder in which Kedro keeps one version of a versioned entry.
+_VERSION = re.compile(r"/\d{4}-\d\d-\d\dT\d\d\.\d\d\.\d\d\.\d{3}Z/")
+
+
+def dataset_entries(outcomes: Mapping[str, Outcome]) -> dict[str, Record]:
+    """Versions are left out of the outputs' paths, so that two runs can be compared."""
+    entries = {name: asdict(outcome) for name, outcome in outcomes.items()}
+    for entry in entries.values():
+        outputs = entry["outputs"].items()
+        entry["page"] = next((path for path, _ in outputs if Path(path).name == PAGE_FILE), None)
+        entry["outputs"] = {_VERSION.sub("/<version>/", path): sha256 for path, sha256 in outputs}
+        entry["log"] = None
+    return entries
+
+
+def save_run(
+    draft: Draft, jobs: Sequence[Job], outcomes: Mapping[str, Outcome], layout: Layout
+) -> Run:
+    from scalelab.reports.comparison import comparison_page  # Charts are slow to import.
+
+    project, target = jobs[0].project, jobs[0].target
+    settings = {
+        "project": str(project.root),
+        "data_dir": str(project.data_dir),
+        "datasets": list(outcomes),
+        "target": target,
+        "env": project.env,
+    }
+    command = ["scalelab", "pipeline", "--project", str(project.root)]
+    command += ["--data-dir", str(project.data_dir), *(["--target", target] if target else [])]
+    inputs = [
+        path
+        for name, outcome in outcomes.items()
+        for path in outcome.inputs or layout.inputs_of(name)
+    ]
+    entries = dataset_entries(outcomes)
+    try:
+        for job in jobs:
+            if outcomes[job.dataset].reasons:
+                entries[job.dataset]["log"] = _keep_log(job, draft.folder)
+        provenance = describe(
+            draft,
+            command=[*command, "--", *outcomes],
+            code=[*project.code_files(), *_outside_code(jobs, outcomes)],
+            # In a scratch folder the inputs are links to the real ones.
+            data=[(project.data_dir / path).resolve() for path in inputs],
+            settings_files=project.conf_files(),
+        )
+        record = draft.record(settings=settings, datasets=entries, **provenance)
+        (draft.folder / PAGE_FILE).write_text(comparison_page(record), "utf-8", "backslashreplace")
+        return draft.save(record)
+    except OSError as error:
+        raise ScalelabError(
+            f"The run could not be recorded in {draft.folder.parent}: {error.strerror}. "
+            "Datasets that finished are kept."
+        ) from error
+
+
+def _outside_code(jobs: Sequence[Job], outcomes: Mapping[str, Outcome]) -> list[Path]:
+    stamps = (read_stamp(job) for job in jobs if outcomes[job.dataset].status != "failed")
+    return sorted({Path(path) for stamp in stamps if stamp for path in stamp.outside_code})
+
+
+def _keep_log(job: Job, run_folder: Path) -> str | None:
+    copy = f"{LOGS_FOLDER}/{job.dataset}.txt"
+    (run_folder / LOGS_FOLDER).mkdir(exist_ok=True)
+    with suppress(FileNotFoundError):
+        shutil.copyfile(job.log_file, run_folder / copy)
+        return copy
+    return None

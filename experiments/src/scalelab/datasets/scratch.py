@@ -1,0 +1,87 @@
+"""Runs that leave the real data folder alone: to reproduce a record, and to profile."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from scalelab.datasets.batch import Observer, Request, run_batch
+from scalelab.datasets.files import files_at, link_files
+from scalelab.datasets.layout import Layout, select_named
+from scalelab.datasets.names import find_dataset, raw_folder
+from scalelab.datasets.project import Project, find_project
+from scalelab.datasets.workers import LOAD_CONTEXT, SURVEY, LocalPool
+from scalelab.errors import BadInputError
+from scalelab.runs.store import Record, Run
+
+
+@dataclass(frozen=True)
+class SampledPipeline:
+    argv: list[str]
+    """Python's arguments for one run, with `{size}` for the number of rows."""
+    source_dir: Path
+    inputs: list[Path]
+    """The real files that the samples were cut from."""
+
+
+def rerun(record: Record, results_dir: Path) -> Run:
+    """Run a record's settings again, on today's code and raw data."""
+    settings = record["settings"]
+    real = find_project(Path(settings["project"]), Path(settings["data_dir"]), settings["env"])
+    with LocalPool() as pool:
+        layout = _contained_layout(real, pool)
+    with tempfile.TemporaryDirectory(prefix="scalelab-") as folder:
+        scratch = replace(real, data_dir=Path(folder).resolve())
+        for name in select_named(real, layout, settings["datasets"]):
+            inputs = _input_files(real, layout, name, record["datasets"][name]["inputs"])
+            link_files(inputs, real.data_dir, scratch.data_dir)
+        request = Request(scratch, results_dir, settings["datasets"], target=settings["target"])
+        batch = run_batch(request, Observer())
+    assert batch.folder and batch.record, "an empty folder has nothing up to date"
+    return Run(batch.folder, batch.record)
+
+
+@contextmanager
+def sampled_pipeline(
+    root: Path | None, data_dir: Path | None, dataset: str, target: str | None, sizes: Sequence[int]
+) -> Iterator[SampledPipeline]:
+    """A command that runs the pipeline on the dataset's first rows, valid for these sizes."""
+    from scalelab.datasets.sample import write_first_records  # Needs pandas.
+
+    project = find_project(root, data_dir)
+    with LocalPool() as pool:
+        layout = _contained_layout(project, pool)
+        select_named(project, layout, [dataset])
+        pool.call(LOAD_CONTEXT, project, dataset)
+    source = find_dataset(project.data_dir, dataset)
+    inputs = _input_files(project, layout, dataset)
+    with tempfile.TemporaryDirectory(prefix="scalelab-") as folder:
+        for size in sorted(sizes, reverse=True):
+            sample_dir = Path(folder, str(size))
+            raw_folder(sample_dir, dataset).mkdir(parents=True, exist_ok=True)
+            rows = write_first_records(source, raw_folder(sample_dir, dataset), size)
+            if rows < size:
+                raise BadInputError(
+                    f"{dataset} has {rows:,} rows, so {size:,} is too large a size."
+                )
+            link_files(inputs, project.data_dir, sample_dir)
+        argv = ["-m", "scalelab.datasets.run_sample", str(project.root), folder]
+        yield SampledPipeline([*argv, dataset, target or "", "{size}"], project.source_dir, inputs)
+
+
+def _contained_layout(project: Project, pool: LocalPool) -> Layout:
+    layout: Layout = pool.call(SURVEY, project)
+    if layout.outputs_elsewhere:
+        raise BadInputError(
+            f"A scratch run would overwrite {', '.join(map(repr, layout.outputs_elsewhere))}, "
+            f"which the catalog keeps outside {project.data_dir}."
+        )
+    return layout
+
+
+def _input_files(
+    project: Project, layout: Layout, dataset: str, recorded: Iterable[str] = ()
+) -> list[Path]:
+    paths = [raw_folder(project.data_dir, dataset), *layout.inputs_of(dataset), *recorded]
+    return sorted({file for path in paths for file in files_at(project.data_dir / path)})

@@ -1,0 +1,60 @@
+"""The page that compares the datasets of a pipeline run."""
+
+from pathlib import Path
+
+from scalelab.reports import pipelines
+from scalelab.reports.charts import bar_chart
+from scalelab.reports.pages import render_page
+from scalelab.reports.pipelines import Datasets, metric_name, number
+from scalelab.runs.store import Record
+
+_FIRST_FIGURES = ("rows", "columns", "score", "baseline")
+_MOST_FIGURES = 10
+
+
+def comparison_page(record: Record) -> str:
+    datasets = record["datasets"]
+    data_dir = Path(record["settings"]["data_dir"])
+    return render_page(
+        "comparison.html",
+        record=record,
+        view=pipelines,
+        figures=_figure_keys(datasets),
+        charts=_charts(datasets),
+        pages={
+            name: (data_dir / entry["page"]).as_uri()
+            for name, entry in datasets.items()
+            if entry["page"]
+        },
+    )
+
+
+def _figure_keys(datasets: Datasets) -> list[str]:
+    """Every number that some dataset reports, so a project's own figures get a column too."""
+    reports = [entry["metrics"] for entry in datasets.values()]
+    keys = dict.fromkeys([*_FIRST_FIGURES, *(key for metrics in reports for key in metrics)])
+    return [key for key in keys if any(number(each, key) is not None for each in reports)][
+        :_MOST_FIGURES
+    ]
+
+
+def _charts(datasets: Datasets) -> dict[str, str]:
+    reports = {name: entry["metrics"] for name, entry in datasets.items()}
+    by_metric: dict[str, dict[str, Record]] = {}
+    for name, metrics in reports.items():
+        if number(metrics, "score") is not None:
+            by_metric.setdefault(metric_name(metrics), {})[name] = metrics
+    charts = {}
+    for metric, scored in by_metric.items():
+        title = f"{metric} against the baseline"
+        charts[title] = _bars(title, scored, ["score", "baseline"])
+    for key in _figure_keys(datasets):
+        if key not in ("score", "baseline") and (key in _FIRST_FIGURES or not by_metric):
+            known = {name: each for name, each in reports.items() if number(each, key) is not None}
+            charts[key] = _bars(key, known, [key])
+    return charts
+
+
+def _bars(title: str, reports: Datasets, keys: list[str]) -> str:
+    series = {key: [number(metrics, key) for metrics in reports.values()] for key in keys}
+    return bar_chart(title, list(reports), series, horizontal=True)
