@@ -1,6 +1,7 @@
 """Charts as data URIs for `<img>`: they need no network, and an image can run no script."""
 
 import base64
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -71,6 +72,6 @@ def _options(title: str, series: int) -> dict[str, Any]:
 
 
 def _data_uri(chart: Any) -> str:
-    # pygal names each chart with a random id, which would make equal pages differ.
-    svg = chart.render().replace(chart.uuid.encode(), b"chart")
+    # pygal's comments hold today's date, which would make equal pages differ.
+    svg = re.sub(rb"<!--.*?-->", b"", chart.render())
     return "data:image/svg+xml;base64," + base64.b64encode(svg).decode("ascii")
