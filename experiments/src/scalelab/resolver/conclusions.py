@@ -20,8 +20,14 @@ Pair = tuple[Trial, Trial]
 
 def conclude_scenarios(trials: Sequence[Trial]) -> list[str]:
     """For each case, who did what, and whether the resolver is what decided it."""
-    cases = dict.fromkeys(trial["case"] for trial in trials)
-    return [f"{case}: {_conclude_case([t for t in trials if t['case'] == case])}" for case in cases]
+    cases: dict[str, list[Trial]] = defaultdict(list)
+    for trial in trials:
+        cases[trial["case"]].append(trial)
+    safe = " and ".join(f'"{case}"' for case, own in cases.items() if all(map(_works, own)))
+    return [
+        *(f"{case}: {_conclude_case(own)}" for case, own in cases.items()),
+        f"Safe under every pip: {safe or 'none of these'}.",
+    ]
 
 
 def _conclude_case(trials: Sequence[Trial]) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 _ERROR_START = re.compile(r"^(ERROR|error)\b", re.MULTILINE)
 _GENERAL_ADVICE = "To fix this you could try"
+_FEW_LINES = 3
 _MOST_LINES = 12
 _LONGEST_LINE = 240
 
@@ -43,8 +44,10 @@ class Finished:
         error = _ERROR_START.search(self.output)
         text = self.output[error.start() :].partition(_GENERAL_ADVICE)[0] if error else self.output
         lines = [line.rstrip() for line in text.splitlines() if line.strip()]
-        if len(lines) > _MOST_LINES:
-            lines = [*lines[: 4 if error else 0], "...", *lines[4 - _MOST_LINES :]]
+        if not error:
+            lines = lines[-_FEW_LINES:]
+        elif len(lines) > _MOST_LINES:
+            lines = [*lines[:_FEW_LINES], "...", *lines[_FEW_LINES - _MOST_LINES :]]
         return "\n".join(
             line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..." for line in lines
         )

@@ -75,5 +75,5 @@ def _module(requirement: str) -> str:
 
 
 def _commands(scenario: Scenario) -> str:
-    form = "pip-compile ({}); pip install -r the lock" if scenario.lock else "pip install {}"
+    form = "lock and install {}" if scenario.lock else "pip install {}"
     return "; ".join(form.format(" ".join(step)) for step in scenario.steps)

@@ -46,7 +46,7 @@ def _trace(
     finished = run_process(command, timeout=timeout, environment=environment)
     # The last piece is empty, or a line that the time limit cut short.
     events = [json.loads(line) for line in log.read_bytes().split(b"\n")[:-1]]
-    if not finished.succeeded and finished.could_not_connect:
+    if not finished.succeeded and finished.could_not_connect and not any(map(is_attempt, events)):
         raise NotRunError(f"The package index is out of reach.\n{finished.excerpt()}")
     if not events and finished.exit_status is not None:
         raise BadInputError(

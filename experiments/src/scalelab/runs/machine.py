@@ -7,8 +7,11 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+from scalelab_env.differences import installed_against_locks
+from scalelab_env.environment import environment_names, find_environment
 
 from scalelab.errors import BadInputError
 
@@ -51,6 +54,23 @@ def _packages(search_path: Iterable[str]) -> dict[str, str]:
             if found := _INSTALLED.fullmatch(entry.name):
                 versions.setdefault(re.sub(r"[_.]+", "-", found["name"]).lower(), found["version"])
     return dict(sorted(versions.items()))
+
+
+def locks_and_drift(
+    workspace: Path | None, interpreter: Interpreter
+) -> tuple[list[Path], list[str] | None]:
+    """The interpreter's locks and how it differs from them, if it is one of the workspace's."""
+    if workspace is None:
+        return [], None
+    prefix = interpreter.prefix.resolve()
+    # An environment that was built on another Python has that version after its name.
+    unversioned = Path(re.sub(r"-py\d\.\d+$", "", str(prefix)))
+    for name in (None, *environment_names(workspace)):
+        if (known := find_environment(workspace, name)).folder.resolve() == unversioned:
+            environment = replace(known, folder=prefix)
+            drift = installed_against_locks(environment)
+            return environment.lock_files(), [str(difference) for difference in drift]
+    return [], None
 
 
 def describe_platform() -> dict[str, str]:

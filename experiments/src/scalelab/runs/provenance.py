@@ -6,7 +6,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from scalelab.runs.git import Repository
-from scalelab.runs.machine import describe_platform, describe_threads, inspect_interpreter
+from scalelab.runs.machine import (
+    describe_platform,
+    describe_threads,
+    inspect_interpreter,
+    locks_and_drift,
+)
 from scalelab.runs.redaction import holds_credentials, redact
 from scalelab.runs.store import Draft, Record
 from scalelab.workspace import find_workspace
@@ -30,11 +35,12 @@ def describe(
     workspace = find_workspace()
     root = workspace or Path.cwd()
     interpreter = inspect_interpreter(python)
+    locks, drift = locks_and_drift(workspace, interpreter)
     files = {
         "code": _files_in(code),
         "data": _files_in(data),
         "settings": _files_in(settings_files),
-        "locks": _files_in((workspace / "requirements").glob("*.txt") if workspace else ()),
+        "locks": locks,
     }
     for role in ("settings", "locks"):
         _keep_copies(files[role], root, draft.folder / role)
@@ -49,10 +55,24 @@ def describe(
         },
         "python": {"version": interpreter.version, "executable": interpreter.executable},
         "packages": interpreter.packages,
-        "drift": None,
+        "drift": drift,
         "platform": describe_platform(),
         "threads": describe_threads(),
     }
+
+
+def describe_again(draft: Draft, record: Record) -> Record:
+    """Today's provenance of the files and the interpreter that a record names."""
+    root, python = Path(record["workspace"] or record["cwd"]), Path(record["python"]["executable"])
+    files = {role: [root / name for name in names] for role, names in record["digests"].items()}
+    return describe(
+        draft,
+        command=record["command"],
+        code=files["code"],
+        data=files["data"],
+        settings_files=files["settings"],
+        python=python if python.exists() else None,
+    )
 
 
 def digest(file: Path) -> str:

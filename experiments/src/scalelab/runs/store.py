@@ -105,6 +105,16 @@ def read_run(folder: Path) -> Run:
     return Run(folder.absolute(), record)
 
 
+@contextmanager
+def reading(run: Run) -> Iterator[None]:
+    """Turn the errors of reading a record that has lost or changed keys into a message."""
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise UnreadableRunError(f"{run.folder / RECORD_FILE} is damaged: {cause}.") from error
+
+
 def list_runs(results_dir: Path) -> tuple[list[Run], list[str]]:
     """The runs, newest first, and a message for each one that cannot be read."""
     runs, problems = [], []
@@ -128,17 +138,20 @@ def latest_run(results_dir: Path, *kinds: str) -> Run:
 
 def find_run(results_dir: Path, name: str) -> Run:
     """The run with this folder, `run.json` or id. Any part of an id will do if it fits one run."""
-    for path in (Path(name).expanduser(), results_dir / name):
+    for path in (Path(name), results_dir / name):
         folder = path.parent if path.name == RECORD_FILE else path
         if (folder / RECORD_FILE).is_file():
             return read_run(folder)
     folders = _run_folders(results_dir)
     matches = [folder for folder in folders if name in folder.name]
-    if len(matches) == 1:
+    if name and len(matches) == 1:
         return read_run(matches[0])
-    problem = f"{len(matches)} runs match" if matches else "No run matches"
+    count = f"{len(matches)} runs match" if matches else "No run matches"
+    problem = f"{count} {name!r} in {results_dir}."
+    if not name:
+        problem = "Name a run by its folder or id (RUN=)."
     newest = "".join(f"\n  {folder.name}" for folder in (matches or folders)[:5])
-    raise BadInputError(f"{problem} {name!r} in {results_dir}." + (newest and f" Newest:{newest}"))
+    raise BadInputError(f"{problem} The newest:{newest}" if newest else problem)
 
 
 def _run_folders(results_dir: Path) -> list[Path]:

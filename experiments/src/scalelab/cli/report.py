@@ -1,0 +1,23 @@
+"""`scalelab report`"""
+
+from scalelab.cli.console import ResultsDir, err, out
+from scalelab.errors import BadInputError
+from scalelab.reports.index import index_page, index_rows
+from scalelab.runs.store import list_runs
+from scalelab.workspace import default_results_dir
+
+
+def report(results_dir: ResultsDir = None) -> None:
+    """List every run in index.html, with the way to its page."""
+    index = (results_dir or default_results_dir()) / "index.html"
+    runs, unreadable = list_runs(index.parent)
+    rows, damaged = index_rows(runs)
+    problems = unreadable + damaged
+    try:
+        index.parent.mkdir(parents=True, exist_ok=True)
+        index.write_text(index_page(rows, problems), "utf-8", "backslashreplace")
+    except OSError as error:
+        raise BadInputError(f"Cannot write {index}: {error.strerror}.") from error
+    for problem in problems:
+        err.print(problem, style="yellow", soft_wrap=True)
+    out.print(f"{len(rows)} {'run' if len(rows) == 1 else 'runs'}: {index}", soft_wrap=True)

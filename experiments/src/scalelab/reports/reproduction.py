@@ -1,0 +1,68 @@
+"""The outcome of `scalelab reproduce`, in the terminal."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from rich.console import Console
+
+from scalelab.runs.compare import Difference
+from scalelab.runs.reproduce import Reproduction
+from scalelab.runs.store import Record
+
+_MOST_DIFFERENCES = 15
+
+
+def show_reproduction(console: Console, reproduction: Reproduction) -> None:
+    if reproduction.succeeded:
+        console.print(f"Reproduced: {_what_matched(reproduction.recorded)}.", style="green")
+        _show_list(console, "Changed since, with no effect on the result:", reproduction.changes)
+        return
+    if reproduction.error:
+        console.print("Not reproduced: it no longer runs.", style="red")
+        console.print(reproduction.error, soft_wrap=True)
+    else:
+        console.print("Not reproduced.", style="red")
+        _show_list(console, "Different results:", _shorten(reproduction.differences))
+    failures = [
+        f"{name}: {dataset['error']}"
+        for name, dataset in reproduction.again.get("datasets", {}).items()
+        if dataset["status"] == "failed"
+    ]
+    _show_list(console, "Failed this time:", failures)
+    _show_list(console, "Changed since the run:", reproduction.changes)
+    if not reproduction.changes:
+        console.print(
+            "No recorded file, package or part of the machine has changed. Look for randomness "
+            "without a seed, or for an input that the record does not cover."
+        )
+
+
+def _what_matched(record: Record) -> str:
+    if record["kind"] == "resolver":
+        return "the same outcomes, versions and attempts"
+    if record["kind"] != "pipeline":
+        return "the same verdict, blamed lines and counts"
+    datasets = record["datasets"].values()
+    outputs = sum(len(dataset["outputs"]) for dataset in datasets)
+    failed = sum(dataset["status"] == "failed" for dataset in datasets)
+    again = f"; {failed} of {len(datasets)} datasets failed, as before" if failed else ""
+    return f"{outputs} output files are the same, bit for bit{again}"
+
+
+def _shorten(differences: Sequence[Difference]) -> list[str]:
+    lines = [f"{one.subject}: {_text(one.recorded)} -> {_text(one.now)}" for one in differences]
+    more = len(lines) - _MOST_DIFFERENCES
+    return [*lines[:_MOST_DIFFERENCES], f"and {more} more"] if more > 0 else lines
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(str, value)) or "none"
+    return "none" if value is None else re.sub(r"^(sha256:\w{8})\w+", r"\1", str(value))
+
+
+def _show_list(console: Console, heading: str, lines: Sequence[str]) -> None:
+    if lines:
+        console.print(heading, style="bold")
+        console.print("\n".join(f"  {line}" for line in lines), soft_wrap=True)

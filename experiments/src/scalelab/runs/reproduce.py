@@ -1,0 +1,70 @@
+"""Running a record again in a scratch folder, and comparing the two records."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from scalelab.errors import BadInputError, ScalelabError
+from scalelab.runs.compare import Difference, changes, differences, results
+from scalelab.runs.provenance import describe_again
+from scalelab.runs.store import Record, Run, new_run, reading
+from scalelab.workspace import find_workspace
+
+Rerun = Callable[[Record, Path], Run]
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    recorded: Record
+    again: Record
+    """The new run's record or, if it could not run, only its provenance."""
+    differences: list[Difference]
+    changes: list[str]
+    error: str | None = None
+
+    @property
+    def succeeded(self) -> bool:
+        return not self.differences and self.error is None
+
+
+def reproduce_run(run: Run, rerun: Rerun) -> Reproduction:
+    with reading(run):
+        # Both read all that they will need, so that damage shows before the long part.
+        results(run.record), changes(run.record, run.record)
+        record = _in_this_checkout(run)
+        cwd = Path(record["cwd"])
+    if not cwd.is_dir():
+        raise BadInputError(f"The run was made in {cwd}, which no longer exists.")
+    # Python would leave __pycache__ folders beside the user's modules.
+    os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
+    with tempfile.TemporaryDirectory(prefix="scalelab-") as scratch, contextlib.chdir(cwd):
+        try:
+            again = rerun(record, Path(scratch)).record
+        except ScalelabError as error:
+            with new_run(Path(scratch), record["kind"], record["title"]) as draft:
+                today = describe_again(draft, record)
+            return Reproduction(record, today, [], changes(record, today), str(error))
+    return Reproduction(record, again, differences(record, again), changes(record, again))
+
+
+def _in_this_checkout(run: Run) -> Record:
+    """A run that was copied out of its workspace is repeated in the one that the user is in."""
+    there, here = run.record["workspace"], find_workspace()
+    if there is None or here is None or run.folder.is_relative_to(there):
+        return run.record
+    moved: Record = _rebase(run.record, there, str(here))
+    return moved
+
+
+def _rebase(value: Any, old: str, new: str) -> Any:
+    if isinstance(value, dict):
+        return {key: _rebase(member, old, new) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_rebase(member, old, new) for member in value]
+    if isinstance(value, str) and f"{value}/".startswith(f"{old}/"):
+        return new + value.removeprefix(old)
+    return value
