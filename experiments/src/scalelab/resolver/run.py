@@ -18,6 +18,8 @@ from scalelab.resolver.wheelhouse import build_wheelhouse
 from scalelab.runs.provenance import describe
 from scalelab.runs.store import PAGE_FILE, Record, Run, new_run
 
+_FOLDER = "experiments/pip_resolver"
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -41,15 +43,18 @@ class Part:
             return {**heading, "status": "not_run", "reason": str(error)}
 
 
+def open_lab(workspace: Path) -> tuple[Experiment, Lab]:
+    folder = workspace / _FOLDER
+    return load_experiment(folder), Lab(folder / "pins", workspace / ".venvs" / "resolver-pins")
+
+
 def run_resolver(
     settings: Settings,
     results_dir: Path,
     command: list[str],
     announce: Callable[[str], None] = lambda title: None,
 ) -> Run:
-    folder = settings.workspace / "experiments" / "pip_resolver"
-    experiment = load_experiment(folder)
-    lab = Lab(folder / "pins", cache=settings.workspace / ".venvs" / "resolver-pins")
+    experiment, lab = open_lab(settings.workspace)
     own = settings.requirements
     with (
         new_run(results_dir, "resolver", own.name if own else experiment.title) as draft,
@@ -63,7 +68,7 @@ def run_resolver(
         for part in parts:
             announce(part.title)
             observed.append(part.run())
-        inputs = [*(folder / name for name in SETTINGS_FILES), lab.pins]
+        inputs = [*(settings.workspace / _FOLDER / name for name in SETTINGS_FILES), lab.pins]
         record = draft.record(
             settings={
                 key: str(value) if isinstance(value, Path) else value
