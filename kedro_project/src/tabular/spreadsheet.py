@@ -2,18 +2,18 @@
 
 import pandas as pd
 
-from scalelab.tables.reader import kind_of
-
 # After + - or @, only a call or a link can do harm: `-5 to 0` and `+44 20` stay as they are.
-_FORMULA = r"(?s)^(=.|[-+@].*(?:[A-Za-z]\s*\(|[|!]))"
+_FORMULA = r"(?s)^(?:=.|[-+@].*(?:[A-Za-z]\s*\(|[|!]))"
 
 
 def formulas_as_text(frame: pd.DataFrame) -> pd.DataFrame:
     """Put an apostrophe before each name and cell that a spreadsheet would run."""
-    safe = frame.copy(deep=False)
-    for name, values in frame.items():
-        if kind_of(values) == "text":
-            safe[name] = values.astype("str").str.replace(_FORMULA, r"'\1", regex=True)
-    return safe.set_axis(
-        frame.columns.astype("str").str.replace(_FORMULA, r"'\1", regex=True), axis=1
-    )
+    safe = frame.set_axis(_as_text(pd.Series(frame.columns)), axis=1)
+    for name in safe.select_dtypes("str"):
+        safe[name] = _as_text(safe[name])
+    return safe
+
+
+def _as_text(cells: "pd.Series[str]") -> "pd.Series[str]":
+    formulas = cells.str.contains(_FORMULA)
+    return cells.mask(formulas, "'" + cells) if formulas.any() else cells

@@ -25,11 +25,7 @@ class Source:
     def _inherited_settings(self) -> dict[str, Any]:
         """A part may lack the cells that showed how to read the whole, so that is written down."""
         read = self.settings.get("read") or {}
-        kinds = {
-            name: "text"
-            for name, column in self.reader.columns.items()
-            if column.likely_kind == "text" and column.has_values
-        }
+        kinds = dict.fromkeys(self.reader.text_with_values(), "text")
         of_values = {
             "decimal": self.reader.decimal,
             "date_order": self.reader.date_order,

@@ -15,7 +15,10 @@ from scalelab.tables.numbers import NumberSpellings, narrowest
 from scalelab.tables.options import ReadOptions
 from scalelab.tables.wording import count, listing, quote
 
-_NAMES_A_DATE = re.compile(r"date|day|datum|fecha|日", re.IGNORECASE)
+NAMES_A_DATE = re.compile(r"date|day|when|datum|fecha|日", re.IGNORECASE)
+# Cheap tests that spare most columns the costly ones.
+_COULD_BE_NUMBER = r"^[^\dA-Za-z]{0,3}\d[\d.,'’ ]*(?:[^\d/:-].*|-)?$"
+_COULD_BE_DATE = r"\d.*\d.*\d"
 
 
 class Column:
@@ -48,19 +51,29 @@ class Column:
     @cached_property
     def likely_kind(self) -> str:
         """What most of the cells are. Reading it as that may still raise a question."""
-        if not self._spellings.str.contains(r"\d").any():
-            return "text"
-        if self._mostly(self.numbers.fits[self.numbers.decimal or "."]):
+        if self._some_match(_COULD_BE_NUMBER) and self._mostly(self._are_numbers()):
             return "text" if self.numbers.are_codes else "number"
-        if self._mostly(self.dates.values(next(iter(self.dates.orders), None)).notna()):
+        if self._some_match(_COULD_BE_DATE) and self._mostly(self._are_dates()):
             return "date"
         return "text"
 
     @property
+    def decimal(self) -> str | None:
+        return self.numbers.decimal
+
+    @property
     def has_values(self) -> bool:
         """Whether any cell, taken alone, would be read as a number or a date."""
-        numbers = self.numbers.fits["."] | self.numbers.fits[","]
-        return bool(numbers.any() or self.dates.orders or self.dates.values(None).notna().any())
+        return bool(self._are_numbers().any() or self._are_dates().any())
+
+    def _some_match(self, pattern: str) -> bool:
+        return bool(self._spellings.str.contains(pattern).any())
+
+    def _are_numbers(self) -> "pd.Series[bool]":
+        return self.numbers.fits[self.decimal or "."]
+
+    def _are_dates(self) -> "pd.Series[bool]":
+        return self.dates.values(next(iter(self.dates.orders), None)).notna()
 
     def _mostly(self, fits: "pd.Series[bool]") -> bool:
         rows = self._rows[fits.index]
@@ -88,7 +101,7 @@ class Column:
         if text.dropna().str.lower().isin(["true", "false"]).all():
             return text.str.lower()
         self._note_blanks(self._written[self._is_missing_text])
-        if not chosen and self._spellings.str.contains(r"^[-+]?\d[\d.,/ -]*\pL{0,3}$").mean() > 0.3:
+        if not chosen and self._spellings.str.contains(r"^[-+]?\d[\d.,/ -]*\D{0,3}$").mean() > 0.3:
             self.notes.append(
                 f"Read {quote(self.name)} as text: it has codes or words, not only values "
                 f"({listing(self._spellings.head(3))}). read.types can say otherwise."
@@ -96,7 +109,7 @@ class Column:
         return text
 
     def _read_numbers(self, decimal: str | None, chosen: bool) -> "pd.Series[float]":
-        mark = self.numbers.decimal
+        mark = self.decimal
         if mark is None and not (two_way := self.numbers.two_way).empty:
             if decimal is None:
                 raise BadInputError(
@@ -111,7 +124,7 @@ class Column:
                 )
         if self.numbers.unit:
             self.notes.append(f"Read {quote(self.name)} as numbers of {quote(self.numbers.unit)}.")
-        if not chosen and _NAMES_A_DATE.search(self.name) and self._could_be_day_numbers():
+        if not chosen and NAMES_A_DATE.search(self.name) and self._could_be_day_numbers():
             self.notes.append(
                 f"Read {quote(self.name)} as numbers. If {quote(self._spellings.iloc[0])} is a "
                 "date, give the column the type date in read.types."

@@ -59,12 +59,13 @@ def check_header(header: Record, below: Sequence[Record], options: ReadOptions) 
         return
 
     names = {at: shape for at, shape in shapes(header).items() if at in value_shapes}
-    if options.header_line is None and names and names.items() <= value_shapes.items():
-        if not _is_numbering([header.cells[at].strip() for at in names]):
-            raise BadInputError(
-                f"Line {header.line} looks like data, not column names "
-                f"({listing(header.cells, most=4)}). {_WHICH_LINES}"
-            )
+    like_data = names and names.items() <= value_shapes.items()
+    written = [header.cells[at].strip() for at in names]
+    if options.header_line is None and like_data and not _is_numbering(written):
+        raise BadInputError(
+            f"Line {header.line} looks like data, not column names "
+            f"({listing(header.cells, most=4)}). {_WHICH_LINES}"
+        )
 
     first = {at: shape for at, shape in shapes(below[0]).items() if at in value_shapes}
     if options.data_line is None and set(first.values()) == {"word"}:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 _PLAIN = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_UNIT = r"^[$€£¥] ?| ?(?:[%$€£¥円]|°[CF]?)$| [\pL/]{1,8}[23]?$"
+_UNIT = r"^[$€£¥] ?| ?(?:[%$€£¥円]|°[CF]?)$| [^\d\s.,()-]{1,8}[23]?$"
 _LARGEST_EXACT = 2**53
 
 

@@ -8,8 +8,6 @@ from scalelab.errors import BadInputError
 from scalelab.tables.wording import listing, quote, suggest
 
 KINDS = ("number", "date", "text")
-# These describe one file, not its values, so they do not hold for a rewritten copy.
-LAYOUT_OPTIONS = ("encoding", "separator", "header_line", "data_line", "footer_rows", "short_rows")
 _CHOICES = {
     "decimal": (".", ","),
     "date_order": ("dmy", "mdy", "ymd"),

@@ -11,6 +11,7 @@ import pandas as pd
 from scalelab.tables.cells import Cells, read_cells
 from scalelab.tables.column import Column
 from scalelab.tables.options import ReadOptions
+from scalelab.tables.plain import PlainColumn
 from scalelab.tables.wording import count, find_column, listing
 
 
@@ -23,17 +24,22 @@ class TableReader:
     """Types the columns of `cells`. Those in `unread` stay text and raise no questions."""
 
     def __init__(self, cells: Cells, unread: Collection[str] = ()) -> None:
-        self._cells = cells
+        self.cells = cells
         options = cells.options
-        self.columns = {str(name): Column(text, options) for name, text in cells.frame.items()}
+        names = list(cells.frame.columns)
         self.given_kinds = dict.fromkeys(unread, "text") | {
-            find_column(name, self.columns, "read.types"): kind
-            for name, kind in options.types.items()
+            find_column(name, names, "read.types"): kind for name, kind in options.types.items()
         }
+        self.columns = {name: self._open(name) for name in names}
         self.decimal = options.decimal or self._shown_decimal()
         self.date_order = options.date_order or self._shown_date_order()
 
-    def _of_kind(self, kind: str) -> list[Column]:
+    def _open(self, name: str) -> Column | PlainColumn:
+        text, options = self.cells.frame[name], self.cells.options
+        plain = None if name in self.given_kinds else PlainColumn.recognise(text, options)
+        return plain or Column(text, options)
+
+    def _of_kind(self, kind: str) -> list[Column | PlainColumn]:
         return [
             column
             for name, column in self.columns.items()
@@ -41,23 +47,28 @@ class TableReader:
         ]
 
     def _shown_decimal(self) -> str | None:
-        marks = {column.numbers.decimal for column in self._of_kind("number")} - {None}
-        if not marks and self._cells.separator == ",":
+        marks = {column.decimal for column in self._of_kind("number")} - {None}
+        if not marks and self.cells.separator == ",":
             return "."  # those who write decimal commas separate cells with something else
         return marks.pop() if len(marks) == 1 else None
 
     def _shown_date_order(self) -> str | None:
-        shown = (column.dates.orders for column in self._of_kind("date"))
+        shown = (date.dates.orders for date in self._of_kind("date") if isinstance(date, Column))
         orders = {orders[0] for orders in shown if len(orders) == 1}
         return orders.pop() if len(orders) == 1 else None
 
-    def read_column(self, name: str, kind: str | None = None) -> "pd.Series[Any]":
-        options = replace(self._cells.options, decimal=self.decimal, date_order=self.date_order)
-        return self.columns[name].read(options, kind or self.given_kinds.get(name))
+    def text_with_values(self) -> list[str]:
+        """The text columns of which some rows, taken alone, would be read as something else."""
+        columns = (column for column in self._of_kind("text") if isinstance(column, Column))
+        return [column.name for column in columns if column.has_values]
+
+    def read_column(self, name: str) -> "pd.Series[Any]":
+        options = replace(self.cells.options, decimal=self.decimal, date_order=self.date_order)
+        return self.columns[name].read(options, self.given_kinds.get(name))
 
     def read(self) -> Table:
         frame = pd.DataFrame({name: self.read_column(name) for name in self.columns})
-        notes = [*self._cells.notes]
+        notes = [*self.cells.notes]
         blanks: Counter[str] = Counter()
         for column in self.columns.values():
             notes += column.notes

@@ -25,8 +25,8 @@ def listing(names: Iterable[object], most: int = 8) -> str:
 
 def suggest(typed: str, names: Iterable[str]) -> str:
     """A sentence with the near matches or, without any, the choices."""
-    folded = {_fold(name): name for name in names}
-    if near := difflib.get_close_matches(_fold(typed), folded):
+    folded = {fold(name): name for name in names}
+    if near := difflib.get_close_matches(fold(typed), folded):
         return f"Did you mean {' or '.join(quote(folded[name]) for name in near)}?"
     return f"Choose from {listing(folded.values(), most=12)}." if folded else ""
 
@@ -36,7 +36,7 @@ def find_column(typed: str, columns: Iterable[str], setting: str) -> str:
     names = list(columns)
     if typed in names:
         return typed
-    alike = [name for name in names if _fold(name) == _fold(typed)]
+    alike = [name for name in names if fold(name) == fold(typed)]
     if len(alike) == 1:
         return alike[0]
     if alike:
@@ -44,5 +44,6 @@ def find_column(typed: str, columns: Iterable[str], setting: str) -> str:
     raise BadInputError(f"{setting}: there is no column {quote(typed)}. {suggest(typed, names)}")
 
 
-def _fold(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+def fold(name: str) -> str:
+    """Equal for spellings that a person would take for the same."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-
 from scalelab.tables.numbers import narrowest
 from scalelab.tables.reader import kind_of
 

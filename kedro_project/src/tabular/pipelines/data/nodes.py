@@ -1,11 +1,13 @@
+from collections import defaultdict
 from collections.abc import Iterable
 
 import pandas as pd
-
 from scalelab.errors import BadInputError
 from scalelab.tables.cells import Cells
 from scalelab.tables.reader import TableReader
-from scalelab.tables.wording import count, find_column, listing
+from scalelab.tables.wording import count, find_column, fold, listing, quote
+
+_MOST_LABELS_COMPARED = 1000
 
 
 def type_columns(raw: Cells, drop: list[str]) -> tuple[pd.DataFrame, list[str]]:
@@ -29,7 +31,18 @@ def clean(table: pd.DataFrame, drop: list[str]) -> tuple[pd.DataFrame, list[str]
         notes.append(f"Dropped {count(blank, 'row')}: no values.")
     if repeats := int(table.duplicated().sum()):
         notes.append(f"Kept {count(repeats, 'row')} equal to an earlier row.")
+    for name in table.select_dtypes("str"):
+        if alike := _alike_labels(table[name]):
+            notes.append(f"Kept {listing(alike)} apart in {quote(name)}, though they look alike.")
     return table, notes
+
+
+def _alike_labels(values: "pd.Series[str]") -> list[str]:
+    """The first labels that differ only in letter case, width or a closing full stop."""
+    spellings = defaultdict(list)
+    for label in values.dropna().unique()[:_MOST_LABELS_COMPARED]:
+        spellings[fold(label).removesuffix(".")].append(label)
+    return next((labels for labels in spellings.values() if len(labels) > 1), [])
 
 
 def _columns(typed: list[str], columns: Iterable[str]) -> list[str]:

@@ -2,10 +2,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-
 from scalelab.errors import BadInputError
 from scalelab.tables.reader import kind_of
-from scalelab.tables.wording import count, find_column, listing, quote
+from scalelab.tables.wording import count, find_column, fold, listing, quote
+
 from tabular.model.features import as_labels, with_date_parts
 from tabular.model.options import TrainingOptions, whole_number
 from tabular.model.problem import MIN_ROWS, Problem, choose_task
@@ -34,7 +34,7 @@ def define_problem(
     for setting, name in (("target", target), ("holdout_by", holdout_by)):
         if isinstance(name, list | dict):
             raise BadInputError(f"{setting} must name one column.")
-        if name and str(name).casefold() in (str(dropped).casefold() for dropped in drop):
+        if name and fold(str(name)) in (fold(str(dropped)) for dropped in drop):
             raise BadInputError(f"{setting}: {quote(name)} is also listed under drop.")
     target = find_column(str(target), table.columns, "target")
     if holdout_by:

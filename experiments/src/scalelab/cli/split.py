@@ -1,0 +1,88 @@
+"""`scalelab split`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.table import Table
+
+from scalelab.cli.console import out
+from scalelab.errors import BadInputError, ScalelabError
+from scalelab.tables.wording import count, listing
+
+if TYPE_CHECKING:
+    from scalelab.datasets.split import Cut
+
+_OUTCOMES = {
+    "empty": "no rows, so not written",
+    "edited": "NOT written: edited since the last cut",
+    "foreign": "NOT written: a dataset that this cut did not make has the name",
+}
+
+
+def split(
+    source: Annotated[str, typer.Argument(help="The dataset to cut.")],
+    by: Annotated[
+        str | None, typer.Option(help="The column to cut by.", show_default="dataset.yml's groups")
+    ] = None,
+    edges: Annotated[
+        str | None, typer.Option(help="a,b,c: from a to below b, and from b to below c.")
+    ] = None,
+    every: Annotated[str | None, typer.Option(help="year, quarter, month, week or day.")] = None,
+    data_dir: Annotated[Path | None, typer.Option(help="The folder that holds 01_raw.")] = None,
+    project: Annotated[Path | None, typer.Option(help="The Kedro project.")] = None,
+) -> None:
+    """Cut a dataset into one dataset a range, period or value."""
+    try:
+        from scalelab.datasets.split import split_dataset
+    except ModuleNotFoundError as error:
+        raise BadInputError("This needs the extra: pip install 'scalelab[pipeline]'.") from error
+
+    edge_list = [edge.strip() for edge in edges.split(",")] if edges else None
+    try:
+        cut = split_dataset(_find_data_dir(source, project, data_dir), source, by, edge_list, every)
+    except OSError as error:
+        raise ScalelabError(f"The cut stopped, and each group is whole: {error}.") from error
+    _show(source, cut)
+    if blocked := [group.dataset for group in cut.groups if group.is_blocked]:
+        raise ScalelabError(f"Left {listing(blocked)} untouched. Rename or delete, and cut again.")
+
+
+def _find_data_dir(source: str, root: Path | None, data_dir: Path | None) -> Path:
+    from scalelab.datasets.names import raw_folder
+    from scalelab.datasets.project import find_project
+
+    if data_dir and raw_folder(data_dir, source).exists():
+        return data_dir
+    project = find_project(root, data_dir)
+    if source == project.default_dataset and not raw_folder(project.data_dir, source).exists():
+        from scalelab.datasets.session import create_session
+
+        create_session(project, source, None).load_context()  # which may write it on first use
+    return project.data_dir
+
+
+def _show(source: str, cut: "Cut") -> None:
+    for note in cut.notes:
+        out.print(note, soft_wrap=True)
+    table = Table(box=None, pad_edge=False)
+    table.add_column("dataset", overflow="fold")
+    table.add_column("rows", justify="right")
+    table.add_column()
+    for group in cut.groups:
+        table.add_row(group.dataset, f"{group.rows:,}", _OUTCOMES.get(group.outcome, group.outcome))
+    out.print(table)
+
+    in_none = sum(map(len, cut.left_out.values()))
+    report = [
+        f"{source} has {count(cut.source_rows, 'row')}: "
+        f"{cut.source_rows - in_none:,} in a group, {in_none:,} in none."
+    ]
+    for reason, lines in cut.left_out.items():
+        first = ", ".join(map(str, lines[:3])) + (", ..." if len(lines) > 3 else "")
+        report.append(f"  {count(len(lines), 'row')} where {reason} (line {first})")
+    if cut.removed:
+        report.append(f"Removed, from an earlier cut: {listing(cut.removed)}.")
+    if cut.kept:
+        report.append(f"Kept, from an earlier cut but edited since: {listing(cut.kept)}.")
+    out.print("\n".join(report), soft_wrap=True)
