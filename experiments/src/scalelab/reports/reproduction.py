@@ -16,7 +16,7 @@ _MOST_DIFFERENCES = 15
 def show_reproduction(console: Console, reproduction: Reproduction) -> None:
     if reproduction.succeeded:
         console.print(f"Reproduced: {_what_matched(reproduction.recorded)}.", style="green")
-        _show_list(console, "Changed since, with no effect on the result:", reproduction.changes)
+        _show_list(console, "Changed since the run:", reproduction.changes)
         return
     if reproduction.error:
         console.print("Not reproduced: it no longer runs.", style="red")

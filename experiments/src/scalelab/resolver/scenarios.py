@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from scalelab.resolver.conclusions import conclude_scenarios
@@ -47,9 +48,9 @@ def run_scenarios(experiment: Experiment, lab: Lab, wheelhouse: Path, named: Pat
 def _python_for(installers: list[Installer], named: Path | None) -> Python:
     """An interpreter on which every pip runs, if there is one."""
     if any(RUNNING.is_newer_than(one.newest_python) for one in installers):
-        for version in _OLDER_PYTHONS:
+        for given, version in product((named, None), _OLDER_PYTHONS):
             with suppress(NotRunError):
-                return find_python(version, named)
+                return find_python(version, given)
     return RUNNING
 
 

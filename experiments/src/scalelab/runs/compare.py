@@ -76,7 +76,8 @@ def _experiment(record: Record) -> Iterator[tuple[str, Any]]:
 def _pipeline(record: Record) -> Iterator[tuple[str, Any]]:
     for name, dataset in record["datasets"].items():
         yield f"dataset {name}", "failed" if dataset["status"] == "failed" else "finished"
-        yield from ((path, f"sha256:{digest}") for path, digest in dataset["outputs"].items())
+        for path, digest in sorted(dataset["outputs"].items()):
+            yield path, f"sha256:{digest}"
 
 
 def _resolver(record: Record) -> Iterator[tuple[str, Any]]:

@@ -46,7 +46,8 @@ def reproduce_run(run: Run, rerun: Rerun) -> Reproduction:
             again = rerun(record, Path(scratch)).record
         except ScalelabError as error:
             with new_run(Path(scratch), record["kind"], record["title"]) as draft:
-                today = describe_again(draft, record)
+                # A run sets its own thread limits, and this one did not get that far.
+                today = describe_again(draft, record) | {"threads": record["threads"]}
             return Reproduction(record, today, [], changes(record, today), str(error))
     return Reproduction(record, again, differences(record, again), changes(record, again))
 
