@@ -14,6 +14,7 @@ from scalelab.datasets.memo import Memo
 from scalelab.datasets.names import name_problem
 from scalelab.datasets.project import Project
 from scalelab.datasets.record import dataset_entries, save_run
+from scalelab.datasets.snapshot import take_snapshot
 from scalelab.datasets.workers import SURVEY, LocalPool
 from scalelab.errors import BadInputError
 from scalelab.runs.store import PAGE_FILE, Record, new_run
@@ -74,6 +75,7 @@ def run_batch(request: Request, observer: Observer) -> Batch:
         if batch := _already_done(request, outcomes):
             return batch
         title = jobs[0].dataset if len(jobs) == 1 else f"{len(jobs)} datasets"
+        settings = take_snapshot(project, list(outcomes), request.target)
         with new_run(request.results_dir, "pipeline", title) as draft:
             stale = [job for job in jobs if outcomes[job.dataset].status == "would_run"]
             with closing(_run(stale, request, pool, observer)) as finished:
@@ -81,7 +83,7 @@ def run_batch(request: Request, observer: Observer) -> Batch:
                     reasons = outcomes[job.dataset].reasons * (outcome.status != "up_to_date")
                     outcomes[job.dataset] = replace(outcome, reasons=reasons)
                     observer.finish(job.dataset, outcome.status)
-            run = save_run(draft, jobs, outcomes, layout)
+            run = save_run(draft, settings, jobs, outcomes, layout)
     if len(jobs) > 1:
         _comparison_memo(request, outcomes).write(str(run.folder))
     return Batch(run.record["datasets"], run.record, run.folder)

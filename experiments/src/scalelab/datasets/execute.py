@@ -20,17 +20,14 @@ from scalelab.datasets.failures import explain, root_cause
 from scalelab.datasets.files import dataset_lock
 from scalelab.datasets.freshness import Stamp, assess, digest_all
 from scalelab.datasets.hooks import entry_configs
-from scalelab.datasets.imports import ImportedCode
 from scalelab.datasets.jobs import Job, Outcome
-from scalelab.datasets.names import RAW_LAYER, SETTINGS_FILE
+from scalelab.datasets.names import settings_path
 from scalelab.datasets.project import CONF_FOLDER, Project, Recipe
-from scalelab.datasets.session import create_session
+from scalelab.datasets.session import create_session, imported_code
 from scalelab.errors import BadInputError, ScalelabError
 from scalelab.runs.provenance import digest
 
 METRICS_FILE = "metrics.json"
-
-_imported = ImportedCode()
 
 
 def execute(job: Job) -> Outcome:
@@ -59,15 +56,15 @@ def _run(job: Job) -> Stamp:
     with create_session(job.project, job.dataset, job.target) as session:
         session.run(runner=runner)
     outputs = digest_all(job.project, runner.destinations)
-    outside_code = _imported.digests(job.project.source_dir / job.project.package)
+    outside_code = imported_code.digests(job.project.source_dir / job.project.package)
     if settings.CONF_SOURCE != CONF_FOLDER:
         files = job.project.conf_files(settings.CONF_SOURCE)
-        outside_code |= {str(file): digest(file) for file in files}
+        outside_code |= {file: digest(file) for file in files}
     return Stamp(
         recipe=job.recipe,
         target=job.target,
         env=job.project.env,
-        outside_code=outside_code,
+        outside_code={job.project.from_root(file): sha for file, sha in outside_code.items()},
         sources=runner.sources,
         unchecked=runner.unchecked,
         inputs=runner.inputs,
@@ -82,7 +79,7 @@ class _TrackingRunner(SequentialRunner):
     def __init__(self, job: Job) -> None:
         super().__init__()
         self._project = job.project
-        self.sources = [f"{RAW_LAYER}/{job.dataset}/{SETTINGS_FILE}"]
+        self.sources = [settings_path(job.dataset)]
         self.unchecked: list[str] = []
         self.destinations: list[str] = []
         # Inputs are hashed before they are read, so an edit made during the run is not missed.

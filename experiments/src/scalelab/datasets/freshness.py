@@ -24,7 +24,7 @@ class Stamp:
     target: str | None
     env: str | None
     outside_code: dict[str, str]
-    """Code that the project loaded from outside its package, by absolute path."""
+    """Code that the project loaded from outside its package."""
     sources: list[str]
     """The files and folders behind `inputs`, with those that did not exist."""
     unchecked: list[str]
@@ -77,7 +77,7 @@ def _changes(job: Job, stamp: Stamp) -> list[str]:
     files["code changed"] += [
         path
         for path, known in stamp.outside_code.items()
-        if Path(path).is_file() and digest(Path(path)) != known
+        if (file := job.project.root / path).is_file() and digest(file) != known
     ]
     reasons = [f"{what}: {_some(paths)}" for what, paths in files.items() if paths]
     for what, old, new in (

@@ -15,9 +15,9 @@ class ImportedCode:
 
     def __init__(self) -> None:
         self._seen = set(sys.modules)
-        self._digests: dict[str, str] = {}
+        self._digests: dict[Path, str] = {}
 
-    def digests(self, package_dir: Path) -> dict[str, str]:
+    def digests(self, package_dir: Path) -> dict[Path, str]:
         for name in set(sys.modules) - self._seen:
             self._seen.add(name)
             # Not getattr: a lazy module would answer by importing more.
@@ -25,7 +25,7 @@ class ImportedCode:
             if isinstance(file, str) and (name.startswith("scalelab.") or not _is_pinned(file)):
                 path = Path(file)
                 if path.is_file() and not path.is_relative_to(package_dir):
-                    self._digests[file] = digest(path)
+                    self._digests[path] = digest(path)
         return dict(self._digests)
 
 

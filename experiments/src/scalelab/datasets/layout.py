@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from scalelab.datasets.names import check_name, suggest, unknown_dataset
+from scalelab.datasets.names import check_name, unknown_dataset
 from scalelab.datasets.project import Project
 from scalelab.errors import BadInputError
+from scalelab.tables.wording import suggest
 
 # The catalog is resolved once for a dataset of this name, to see where the name lands.
 PLACEHOLDER = "scalelab_any_dataset"
@@ -43,7 +44,7 @@ def incomplete_folders(project: Project, layout: Layout) -> list[Path]:
     if template.parent.name != PLACEHOLDER:
         return []
     names = _names_at(project, f"{template.parent}/") - set(discover(project, layout))
-    return [template.parent.with_name(name) / template.name for name in sorted(names)]
+    return [Path(str(template).replace(PLACEHOLDER, name)) for name in sorted(names)]
 
 
 def select_named(project: Project, layout: Layout, names: Sequence[str]) -> list[str]:

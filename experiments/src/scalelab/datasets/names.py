@@ -1,17 +1,16 @@
 """What a dataset may be called, and where its raw files are."""
 
-import difflib
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
 from scalelab.errors import BadInputError
+from scalelab.tables.wording import suggest
 
 RAW_LAYER = "01_raw"
 DATA_FILE = "data.csv"
 SETTINGS_FILE = "dataset.yml"
 MAX_NAME_BYTES = 200
-_MOST_LISTED = 8
 
 
 def name_problem(name: str) -> str | None:
@@ -41,6 +40,11 @@ def raw_folder(data_dir: Path, name: str) -> Path:
     return data_dir / RAW_LAYER / check_name(name)
 
 
+def settings_path(dataset: str) -> str:
+    """Where the dataset's settings are, from the data folder."""
+    return f"{RAW_LAYER}/{dataset}/{SETTINGS_FILE}"
+
+
 def find_datasets(data_dir: Path) -> list[str]:
     """The names of the folders `01_raw/*` that hold a `data.csv`."""
     tables = (data_dir / RAW_LAYER).glob(f"[!.]*/{DATA_FILE}")
@@ -58,15 +62,3 @@ def find_dataset(data_dir: Path, name: str) -> Path:
 def unknown_dataset(name: str, expected: Path, known: Iterable[str]) -> BadInputError:
     message = f"No dataset {name!r}: there is no {expected}. {suggest(name, known)}"
     return BadInputError(message.rstrip())
-
-
-def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence with the choices nearest to `word`, or else the first few; empty without any."""
-    choices = list(choices)
-    near = set(difflib.get_close_matches(word.casefold(), [name.casefold() for name in choices]))
-    if near:
-        matches = [repr(name) for name in choices if name.casefold() in near]
-        return f"Did you mean {' or '.join(matches)}?"
-    listed = ", ".join(repr(name) for name in choices[:_MOST_LISTED])
-    rest = len(choices) - _MOST_LISTED
-    return f"Choose from {listed}{f' and {rest} more' if rest > 0 else ''}." if choices else ""

@@ -31,24 +31,27 @@ class Project:
     data_dir: Path
     """The folder that stands in for `own_data_dir` in this run; usually the same."""
     default_dataset: str | None
+    conf_source: Path | None = None
+    """In a scratch run, the folder that stands in for `conf`."""
+    copied_from: Path | None = None
+    """In a scratch run, the real data folder."""
 
     def code_files(self) -> list[Path]:
         return _source_files(self.source_dir / self.package)
 
     def conf_files(self, folder: str = CONF_FOLDER) -> list[Path]:
         files = _source_files(self.root / folder)
-        return [file for file in files if not self._is_named(file, "credentials", "logging")]
+        return sorted(set(files) - self._named(files, "credentials", "logging"))
 
     def recipe(self) -> Recipe:
         conf = self.conf_files()
-        parameters = [file for file in conf if self._is_named(file, "parameters")]
-        catalog = [file for file in conf if self._is_named(file, "catalog")]
+        parameters, catalog = self._named(conf, "parameters"), self._named(conf, "catalog")
         workspace = find_workspace(self.root)
         locks = [lock for pattern in _OWN_LOCKS for lock in sorted(self.root.glob(pattern))]
         return {
             "parameters": self._digests(parameters),
             "catalog": self._digests(catalog),
-            "configuration": self._digests(set(conf) - {*parameters, *catalog}),
+            "configuration": self._digests(set(conf) - parameters - catalog),
             "code": self._digests(self.code_files()),
             "locks": self._digests(locks + (lock_files(workspace) if workspace else [])),
         }
@@ -57,11 +60,16 @@ class Project:
         """How stamps and records spell a path; `data_dir / spelling` gives it back."""
         return str(path.relative_to(self.data_dir) if path.is_relative_to(self.data_dir) else path)
 
-    def _is_named(self, file: Path, *prefixes: str) -> bool:
-        return any(part.startswith(prefixes) for part in file.parts[len(self.root.parts) :])
+    def from_root(self, file: Path) -> str:
+        """Relative if the file would move with the project; `root / spelling` gives it back."""
+        moves_along = file.is_relative_to(find_workspace(self.root) or self.root)
+        return os.path.relpath(file, self.root) if moves_along else str(file)
+
+    def _named(self, files: list[Path], *prefixes: str) -> set[Path]:
+        return {file for file in files if is_named(Path(self.from_root(file)), *prefixes)}
 
     def _digests(self, files: Iterable[Path]) -> dict[str, str]:
-        return {os.path.relpath(file, self.root): digest(file) for file in sorted(files)}
+        return {self.from_root(file): digest(file) for file in sorted(files)}
 
 
 def find_project(
@@ -89,6 +97,11 @@ def find_project(
         data_dir=data_dir,
         default_dataset=defaults.get("dataset"),
     )
+
+
+def is_named(path: Path, *prefixes: str) -> bool:
+    """Kedro sorts configuration by how the file's name, or one of its folders', starts."""
+    return any(part.startswith(prefixes) for part in path.parts)
 
 
 def _default_root() -> Path:

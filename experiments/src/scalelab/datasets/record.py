@@ -10,6 +10,7 @@ from pathlib import Path
 from scalelab.datasets.freshness import read_stamp
 from scalelab.datasets.jobs import Job, Outcome
 from scalelab.datasets.layout import Layout
+from scalelab.datasets.names import settings_path
 from scalelab.errors import ScalelabError
 from scalelab.runs.provenance import describe
 from scalelab.runs.store import PAGE_FILE, Draft, Record, Run
@@ -31,18 +32,15 @@ def dataset_entries(outcomes: Mapping[str, Outcome]) -> dict[str, Record]:
 
 
 def save_run(
-    draft: Draft, jobs: Sequence[Job], outcomes: Mapping[str, Outcome], layout: Layout
+    draft: Draft,
+    settings: Record,
+    jobs: Sequence[Job],
+    outcomes: Mapping[str, Outcome],
+    layout: Layout,
 ) -> Run:
     from scalelab.reports.comparison import comparison_page  # Charts are slow to import.
 
     project, target = jobs[0].project, jobs[0].target
-    settings = {
-        "project": str(project.root),
-        "data_dir": str(project.data_dir),
-        "datasets": list(outcomes),
-        "target": target,
-        "env": project.env,
-    }
     command = ["scalelab", "pipeline", "--project", str(project.root)]
     command += ["--data-dir", str(project.data_dir), *(["--target", target] if target else [])]
     inputs = [
@@ -50,6 +48,8 @@ def save_run(
         for name, outcome in outcomes.items()
         for path in outcome.inputs or layout.inputs_of(name)
     ]
+    data_dir = project.copied_from or project.data_dir
+    dataset_settings = [settings_path(name) for name in outcomes]
     entries = dataset_entries(outcomes)
     try:
         for job in jobs:
@@ -59,9 +59,8 @@ def save_run(
             draft,
             command=[*command, "--", *outcomes],
             code=[*project.code_files(), *_outside_code(jobs, outcomes)],
-            # In a scratch folder the inputs are links to the real ones.
-            data=[(project.data_dir / path).resolve() for path in inputs],
-            settings_files=project.conf_files(),
+            data=[data_dir / path for path in inputs if path not in dataset_settings],
+            settings_files=[*project.conf_files(), *(data_dir / path for path in dataset_settings)],
         )
         record = draft.record(settings=settings, datasets=entries, **provenance)
         (draft.folder / PAGE_FILE).write_text(comparison_page(record), "utf-8", "backslashreplace")
@@ -75,7 +74,8 @@ def save_run(
 
 def _outside_code(jobs: Sequence[Job], outcomes: Mapping[str, Outcome]) -> list[Path]:
     stamps = (read_stamp(job) for job in jobs if outcomes[job.dataset].status != "failed")
-    return sorted({Path(path) for stamp in stamps if stamp for path in stamp.outside_code})
+    paths = {path for stamp in stamps if stamp for path in stamp.outside_code}
+    return [jobs[0].project.root / path for path in sorted(paths)]
 
 
 def _keep_log(job: Job, run_folder: Path) -> str | None:

@@ -11,6 +11,7 @@ from scalelab.datasets.files import files_at, link_files
 from scalelab.datasets.layout import Layout, select_named
 from scalelab.datasets.names import find_dataset, raw_folder
 from scalelab.datasets.project import Project, find_project
+from scalelab.datasets.snapshot import restore_snapshot
 from scalelab.datasets.workers import LOAD_CONTEXT, SURVEY, LocalPool
 from scalelab.errors import BadInputError
 from scalelab.runs.store import Record, Run
@@ -26,16 +27,20 @@ class SampledPipeline:
 
 
 def rerun(record: Record, results_dir: Path) -> Run:
-    """Run a record's settings again, on today's code and raw data."""
+    """Run a record's settings again, on today's code, catalog and raw data."""
     settings = record["settings"]
     real = find_project(Path(settings["project"]), Path(settings["data_dir"]), settings["env"])
     with LocalPool() as pool:
         layout = _contained_layout(real, pool)
     with tempfile.TemporaryDirectory(prefix="scalelab-") as folder:
-        scratch = replace(real, data_dir=Path(folder).resolve())
+        base = Path(folder).resolve()
+        scratch = replace(
+            real, data_dir=base / "data", conf_source=base / "conf", copied_from=real.data_dir
+        )
         for name in select_named(real, layout, settings["datasets"]):
             inputs = _input_files(real, layout, name, record["datasets"][name]["inputs"])
             link_files(inputs, real.data_dir, scratch.data_dir)
+        restore_snapshot(settings, scratch)
         request = Request(scratch, results_dir, settings["datasets"], target=settings["target"])
         batch = run_batch(request, Observer())
     assert batch.folder and batch.record, "an empty folder has nothing up to date"
@@ -83,5 +88,5 @@ def _contained_layout(project: Project, pool: LocalPool) -> Layout:
 def _input_files(
     project: Project, layout: Layout, dataset: str, recorded: Iterable[str] = ()
 ) -> list[Path]:
-    paths = [raw_folder(project.data_dir, dataset), *layout.inputs_of(dataset), *recorded]
+    paths = [str(raw_folder(project.data_dir, dataset)), *layout.inputs_of(dataset), *recorded]
     return sorted({file for path in paths for file in files_at(project.data_dir / path)})

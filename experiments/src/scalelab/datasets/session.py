@@ -7,6 +7,8 @@ import logging
 import os
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,7 +21,10 @@ from kedro.framework.startup import bootstrap_project
 
 from scalelab.datasets.entries import with_path
 from scalelab.datasets.hooks import SafeRunHooks
-from scalelab.datasets.project import Project
+from scalelab.datasets.imports import ImportedCode
+from scalelab.datasets.project import CONF_FOLDER, Project
+
+imported_code = ImportedCode()
 
 
 @cache
@@ -38,10 +43,20 @@ def open_project(project: Project) -> None:
     sys.excepthook = sys.__excepthook__
 
 
-def create_session(project: Project, dataset: str, target: str | None) -> KedroSession:
+@contextmanager
+def create_session(project: Project, dataset: str, target: str | None) -> Iterator[KedroSession]:
     open_project(project)
     parameters = runtime_params(project, dataset, target)
-    return KedroSession.create(project.root, env=project.env, runtime_params=parameters)
+    session = KedroSession.create(
+        project.root, env=project.env, runtime_params=parameters, conf_source=conf_source(project)
+    )
+    with session:
+        yield session
+
+
+def conf_source(project: Project) -> str:
+    stand_in = project.conf_source if settings.CONF_SOURCE == CONF_FOLDER else None
+    return str(stand_in or project.root / settings.CONF_SOURCE)
 
 
 def runtime_params(project: Project, dataset: str, target: str | None = None) -> dict[str, str]:

@@ -8,7 +8,13 @@ from scalelab.datasets.failures import explain
 from scalelab.datasets.hooks import entry_configs
 from scalelab.datasets.layout import PLACEHOLDER, Layout
 from scalelab.datasets.project import Project
-from scalelab.datasets.session import create_session, open_project, relocate, runtime_params
+from scalelab.datasets.session import (
+    conf_source,
+    create_session,
+    open_project,
+    relocate,
+    runtime_params,
+)
 from scalelab.errors import BadInputError
 
 
@@ -42,7 +48,7 @@ def _inputs_and_outputs(project: Project) -> tuple[dict[str, Config], dict[str, 
     """Resolved without a session, whose hooks might refuse a dataset that does not exist."""
     open_project(project)
     loader = settings.CONFIG_LOADER_CLASS(
-        conf_source=str(project.root / settings.CONF_SOURCE),
+        conf_source=conf_source(project),
         env=project.env,
         runtime_params=runtime_params(project, PLACEHOLDER),
         **settings.CONFIG_LOADER_ARGS,

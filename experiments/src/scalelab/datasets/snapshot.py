@@ -1,0 +1,63 @@
+"""A run's settings as its record keeps them, and the way to put them back in a scratch folder."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from scalelab.datasets.files import files_at, link_files
+from scalelab.datasets.names import settings_path
+from scalelab.datasets.project import CONF_FOLDER, Project, is_named
+from scalelab.errors import BadInputError
+from scalelab.runs.store import Record
+
+# The catalog is not among these: it goes with the code, whose entries it must name.
+_SETTINGS = ("parameters", "globals")
+
+
+def take_snapshot(project: Project, datasets: list[str], target: str | None) -> Record:
+    conf = project.conf_source or project.root / CONF_FOLDER
+    conf_files = [file for file in files_at(conf) if _is_settings(file, conf)]
+    dataset_files = [project.data_dir / settings_path(name) for name in datasets]
+    return {
+        "project": str(project.root),
+        "data_dir": str(project.data_dir),
+        "datasets": datasets,
+        "target": target,
+        "env": project.env,
+        "conf_files": _texts(conf_files, conf),
+        "dataset_files": _texts(dataset_files, project.data_dir),
+    }
+
+
+def restore_snapshot(settings: Record, scratch: Project) -> None:
+    """Replace the settings files in a scratch project's folders with the recorded ones."""
+    assert scratch.conf_source, "the real configuration is never written to"
+    conf = scratch.root / CONF_FOLDER
+    for env in conf.glob("*/"):
+        (scratch.conf_source / env.name).mkdir(parents=True)
+    others = [file for file in files_at(conf) if not _is_settings(file, conf)]
+    link_files(others, conf, scratch.conf_source)
+    for name in settings["datasets"]:
+        (scratch.data_dir / settings_path(name)).unlink(missing_ok=True)
+    _write_texts(settings["conf_files"], scratch.conf_source)
+    _write_texts(settings["dataset_files"], scratch.data_dir)
+
+
+def _is_settings(file: Path, conf: Path) -> bool:
+    path = file.relative_to(conf)
+    return is_named(path, *_SETTINGS) and not is_named(path, "credentials")
+
+
+def _texts(files: Iterable[Path], folder: Path) -> dict[str, str]:
+    return {
+        str(file.relative_to(folder)): file.read_bytes().decode(errors="surrogateescape")
+        for file in files
+        if file.is_file()
+    }
+
+
+def _write_texts(texts: dict[str, str], folder: Path) -> None:
+    for path, text in texts.items():
+        if not (folder / path).resolve().is_relative_to(folder):
+            raise BadInputError(f"The record is damaged: it puts a settings file at {path!r}.")
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(text.encode(errors="surrogateescape"))

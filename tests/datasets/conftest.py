@@ -1,0 +1,104 @@
+import json
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+
+class Shops:
+    """A scratch copy of the project in `shops/`, with the datasets `north` and `south`."""
+
+    def __init__(self, root):
+        self.root = root
+        self.data = root / "data"
+        self.results = root / "results"
+        self._started = []
+
+    @classmethod
+    def create(cls, root):
+        shutil.copytree(Path(__file__).with_name("shops"), root)
+        shops = cls(root)
+        (root / "cues").mkdir()
+        shops.add("north", tea=1, rice=2)
+        shops.add("south", salt=4, figs=8, oil=16)
+        (shops.data / "rates.json").write_text('{"EUR": 2, "USD": 3}')
+        return shops
+
+    def add(self, name, **amounts):
+        (self.data / "incoming").mkdir(parents=True, exist_ok=True)
+        rows = "".join(f"{item},{amount}\n" for item, amount in amounts.items())
+        (self.data / "incoming" / f"{name}.csv").write_text(f"item,amount\n{rows}")
+
+    def edit(self, path, old, new):
+        text = (self.root / path).read_text()
+        assert old in text
+        (self.root / path).write_text(text.replace(old, new))
+
+    def cue(self, name):
+        (self.root / "cues" / name).touch()
+        return self.root / "cues" / name
+
+    def held(self, item):
+        """Wait until a run stops at this item; return the ids of its parent, itself, its child."""
+        file = self.root / "cues" / f"{item}.held"
+        self.wait_until(lambda: file.exists() and file.read_text().endswith("\n"))
+        return [int(word) for word in file.read_text().splitlines()[0].split()]
+
+    def start(self, *arguments, python_options=()):
+        command = [sys.executable, *python_options, "-m", "scalelab", "pipeline", *arguments]
+        command += ["--project", self.root, "--results-dir", self.results]
+        pipe = subprocess.PIPE
+        self._started.append(subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True))
+        return self._started[-1]
+
+    def run(self, *arguments, **options):
+        return self.finish(self.start(*arguments, **options))
+
+    def finish(self, process):
+        stdout, stderr = process.communicate(timeout=180)
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+    def datasets(self, *arguments):
+        return json.loads(self.run(*arguments, "--json").stdout)["datasets"]
+
+    def files(self, folder="out"):
+        found = (self.data / folder).rglob("*")
+        return {str(f.relative_to(self.data)): f.read_bytes() for f in found if f.is_file()}
+
+    def stop(self):
+        for process in self._started:
+            process.kill()
+            process.wait()
+
+    @staticmethod
+    def wait_until(condition):
+        deadline = time.monotonic() + 120
+        while not condition():
+            assert time.monotonic() < deadline, "gave up waiting"
+            time.sleep(0.05)
+
+
+@pytest.fixture
+def new_shops(tmp_path):
+    shops = Shops.create(tmp_path / "o'neil's shops")
+    yield shops
+    shops.stop()
+
+
+@pytest.fixture(scope="session")
+def first_run(tmp_path_factory):
+    """The project after one run of every dataset, and how that command ended. Not to be changed."""
+    shops = Shops.create(tmp_path_factory.mktemp("first") / "project")
+    return shops, shops.run("--all", "--json")
+
+
+@pytest.fixture
+def shops(first_run, tmp_path):
+    """A copy of the project in which every dataset is up to date."""
+    shops = Shops(shutil.copytree(first_run[0].root, tmp_path / "project"))
+    shutil.rmtree(shops.results)
+    yield shops
+    shops.stop()

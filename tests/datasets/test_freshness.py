@@ -1,0 +1,82 @@
+import os
+
+import pytest
+from scalelab.datasets.freshness import assess
+from scalelab.datasets.jobs import Job
+from scalelab.datasets.project import find_project
+
+
+def reasons(shops, dataset="north", target=None, force=False):
+    project = find_project(shops.root)
+    return assess(Job(project, project.recipe(), dataset, target, force)).reasons
+
+
+@pytest.mark.parametrize(
+    ("path", "reason", "concerns_all"),
+    [
+        ("data/incoming/north.csv", "data changed: incoming/north.csv", False),
+        ("data/rates.json", "data changed: rates.json", True),
+        ("data/01_raw/north/dataset.yml", "settings changed: 01_raw/north/dataset.yml", False),
+        ("conf/base/parameters.yml", "parameters changed: conf/base/parameters.yml", True),
+        ("conf/local/catalog.yml", "catalog changed: conf/local/catalog.yml", True),
+        ("conf/base/globals.yml", "configuration changed: conf/base/globals.yml", True),
+        ("src/shops/receipt.py", "code changed: src/shops/receipt.py", True),
+        ("requirements.txt", "locks changed: requirements.txt", True),
+        ("data/out/north/items/tea.csv", "output damaged: out/north/items/tea.csv", False),
+    ],
+)
+def test_each_change_is_named(shops, path, reason, concerns_all):
+    (shops.root / path).parent.mkdir(parents=True, exist_ok=True)
+    with (shops.root / path).open("a") as file:
+        file.write("\n")
+    assert reasons(shops) == [reason]
+    assert reasons(shops, "south") == [reason] * concerns_all
+
+
+def test_contents_count_and_times_do_not(shops):
+    for file in shops.root.rglob("*"):
+        os.utime(file, (1, 1))
+    (shops.root / "conf/local/credentials.yml").write_text("db: {user: me}")
+    assert reasons(shops) == []
+    shops.add("north", tea=1, rice=3)
+    os.utime(shops.data / "incoming/north.csv", (1, 1))
+    assert reasons(shops) == ["data changed: incoming/north.csv"]
+
+
+def test_other_reasons(shops):
+    assert reasons(shops, force=True) == ["forced"]
+    assert reasons(shops, target="amount") == ["target changed: from none given to amount"]
+    (shops.data / "out/north/receipt.txt").unlink()
+    assert reasons(shops) == ["output missing: out/north/receipt.txt"]
+    (shops.data / ".scalelab/datasets/north/stamp.json").write_text('{"recipe"')
+    assert reasons(shops) == ["no finished run yet"]
+
+
+def test_only_what_changed_is_redone(shops):
+    shops.add("north", tea=5)
+    before = shops.files(".")
+    planned = shops.run("--all", "--dry-run").stdout
+    assert "north: data changed: incoming/north.csv" in planned
+    assert "1 up to date, 1 would run" in planned
+    assert shops.files(".") == before
+    assert not shops.results.exists()
+
+    datasets = shops.datasets("--all")
+    assert [entry["status"] for entry in datasets.values()] == ["ran", "up_to_date"]
+    assert datasets["north"]["metrics"]["items"] == 1, "the partition for rice is overwritten"
+    assert len(list((shops.data / "out/north/total.pkl").iterdir())) == 2, "old versions stay"
+
+    shops.edit("src/rounding.py", "round(2)", "round(1)")
+    assert reasons(shops) == ["code changed: src/rounding.py"]
+
+
+def test_with_nothing_to_do_neither_kedro_nor_pandas_is_imported(first_run):
+    shops, _ = first_run
+    [run] = shops.results.iterdir()
+    result = shops.run("--all", python_options=["-X", "importtime"])
+    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"kedro", "pandas", "numpy", "jinja2"}
+    assert "2 datasets: 2 up to date" in result.stdout
+    assert f"{run.name}/report.html" in result.stdout
+    assert list(shops.results.iterdir()) == [run]

@@ -1,0 +1,79 @@
+"""`make pipeline` and `make pipelines` on the bundled project."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from scalelab.datasets.files import dataset_lock
+
+
+def add_dataset(data, name, rows=60):
+    (data / "01_raw" / name).mkdir(parents=True)
+    lines = "".join(f"{row},{row % 7},{3 * row + row % 7}\n" for row in range(rows))
+    (data / "01_raw" / name / "data.csv").write_text(f"size,day,price\n{lines}")
+
+
+@pytest.fixture
+def run(make, tmp_path):
+    folders = [f"DATA_DIR={tmp_path / 'data'}", f"RESULTS_DIR={tmp_path / 'results'}"]
+    return lambda *arguments: make(*arguments, *folders)
+
+
+def test_the_default_dataset_is_written_trained_on_and_then_up_to_date(run, tmp_path):
+    first = run("pipeline")
+    assert first.returncode == 0, first.stderr
+    reporting = tmp_path / "data/08_reporting/example_dataset"
+    metrics = json.loads((reporting / "metrics.json").read_text())
+    scores = f"{metrics['score']:.3f}, baseline {metrics['baseline']:z.3f}"
+    second = run("pipeline")
+    assert "example_dataset: up to date" in second.stdout
+    for result in (first, second):
+        assert scores in result.stdout
+        assert str(reporting / "report.html") in result.stdout
+        assert len(result.stdout.splitlines()) < 20
+    assert len(list((tmp_path / "results").iterdir())) == 1
+
+
+def test_an_unknown_target_is_bad_input_with_a_near_match(scalelab, tmp_path):
+    add_dataset(tmp_path, "houses")
+    folders = ["--data-dir", tmp_path, "--results-dir", tmp_path / "results"]
+    result = scalelab("pipeline", "houses", "--target", "prize", *folders)
+    assert result.returncode == 2
+    [line] = result.stderr.splitlines()
+    assert "Did you mean 'price'" in line
+
+
+def test_pipelines_runs_those_that_match_and_names_each_failure(run, tmp_path):
+    data = tmp_path / "data"
+    for name in ("x_007", "x_[red]o'neil $(id)", "other"):
+        add_dataset(data, name)
+    add_dataset(data, "x_empty", rows=0)
+    (data / "01_raw/x_misnamed").mkdir()
+    result = run("pipelines", "DATASETS=x_*", "JOBS=2")
+    assert result.returncode != 0
+    assert "3 datasets: 2 ran, 1 failed" in result.stdout
+    assert "x_[red]o'neil $(id)" in result.stdout
+    assert "x_empty failed: " in result.stderr
+    assert "x_misnamed: it has no data.csv" in result.stderr
+    assert {page.parent.name for page in data.glob("08_reporting/*/report.html")} == {
+        "x_007",
+        "x_[red]o'neil $(id)",
+    }
+    assert "2 up to date, 2 would run" in run("pipelines", "DRY_RUN=1").stdout
+    assert "All: forced" in run("pipelines", "DRY_RUN=1", "FORCE=1").stdout
+
+
+def test_plain_kedro_run_waits_for_the_lock(repo, tmp_path):
+    add_dataset(tmp_path, "houses")
+    kedro = Path(sys.executable).with_name("kedro")
+    command = [kedro, "run", "--params", f"dataset=houses,data_dir={tmp_path}"]
+    with dataset_lock(tmp_path, "houses"):
+        process = subprocess.Popen(command, cwd=repo / "kedro_project", stdout=subprocess.PIPE)
+        assert any(b"Waiting for another run" in line for line in process.stdout)
+        time.sleep(0.5)
+        assert not (tmp_path / "02_intermediate").exists()
+    process.communicate()
+    assert (tmp_path / "08_reporting/houses/report.html").is_file()
