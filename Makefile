@@ -1,8 +1,9 @@
 .DEFAULT_GOAL := help
-PYTHON ?= python3
 BIN := .venv/bin
+# Once built, .venv stays on its Python until PYTHON= names another.
+PYTHON ?= $(if $(realpath $(BIN)/python),$(BIN)/python,python3)
 SCALELAB := $(BIN)/scalelab
-ENV := PYTHONPATH=requirements/src $(PYTHON) -m scalelab_env
+BOOTSTRAP = $(PYTHON) -ES requirements/src/bootstrap.py
 
 export KEDRO_DISABLE_TELEMETRY := 1
 export DO_NOT_TRACK := 1
@@ -12,11 +13,19 @@ unexport PYTHONDONTWRITEBYTECODE
 # Users' values are text: make would expand them to export them, and the shell sees them quoted.
 unexport ALLOW ARGS AT BY CHECK DATA DATASET DATASETS DATA_DIR DRY_RUN EDGES EVERY EXPECT EXPERIMENT \
   FORCE INTERPRETER JOBS MODULE ONLY OVERWRITE PROJECT REQUIREMENTS RESULTS_DIR RUN SCHEDULER SCRIPT \
-  SET SIZES SOURCE TARGET TIMEOUT UPGRADE
-text = $(if $(value $1),'$(subst ','\'',$(value $1))')
+  SCALELAB_SOURCE SET SIZES SOURCE TARGET TIMEOUT UPGRADE VENV
+override export TORCH_INDEX := $(value TORCH_INDEX)
+# Make would cut a recipe in two at a line break, so the shell gets those through a variable.
+define LINE_BREAK
+
+
+endef
+export LINE_BREAK
+text = $(if $(value $1),'$(subst $(LINE_BREAK),'"$$LINE_BREAK"',$(subst ','\'',$(value $1)))')
 option = $(if $(value $2),$1=$(call text,$2))
 switch = $(if $(filter-out 0 no false,$(value $2)),$1)
 
+source_option = $(call option,--source,SCALELAB_SOURCE)
 results_options = $(call option,--results-dir,RESULTS_DIR)
 data_options = $(call option,--project,PROJECT) $(call option,--data-dir,DATA_DIR)
 pipeline_options = $(data_options) $(results_options) $(call option,--target,TARGET) \
@@ -34,17 +43,17 @@ profile_options = $(call option,--experiment,EXPERIMENT) $(call option,--dataset
 help: ## Print these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
 
-env: ## Build .venv from the locks, or repair it
-	@$(ENV) sync
+env: ## Build .venv from the locks, or repair it [VENV=name] [PYTHON=]
+	@$(BOOTSTRAP) sync $(call option,--venv,VENV) $(source_option)
 
 lock: ## Recompile the locks whose inputs changed [UPGRADE=package]
-	@$(ENV) lock $(call option,--upgrade,UPGRADE)
+	@$(BOOTSTRAP) lock $(call option,--venv,VENV) $(call option,--upgrade,UPGRADE)
 
 env-check: ## Compare .venv with the locks, and the locks with their inputs
-	@$(ENV) check
+	@$(BOOTSTRAP) check $(call option,--venv,VENV)
 
 ready:
-	@$(ENV) ensure
+	@$(BOOTSTRAP) ensure $(source_option)
 
 profile: ready ## Name the line that slows as data grows [SCRIPT= | MODULE= | EXPERIMENT= | DATASET=] [SIZES=a,b]
 	@$(SCALELAB) profile $(profile_options) -- $(if $(value MODULE),-m $(call text,MODULE)) $(call text,SCRIPT)

@@ -1,1 +1,16 @@
-"""Pinned environments. Runs before any of them exists, so it needs only the standard library."""
+"""Locks and environments. Standard library only: this runs before any environment exists."""
+
+from scalelab_env.building import ensure_environment
+from scalelab_env.differences import Difference, drift
+from scalelab_env.environment import environment_folder, lock_files
+from scalelab_env.messages import EnvError, redact
+
+__all__ = [
+    "Difference",
+    "EnvError",
+    "drift",
+    "ensure_environment",
+    "environment_folder",
+    "lock_files",
+    "redact",
+]

@@ -1,0 +1,82 @@
+"""Turning pip's account of a failed resolution into who needs what, and the line to change."""
+
+import re
+from collections import defaultdict
+
+from scalelab_env.inputs import Requirement, canonical
+
+_MOST_CAUSES = 5
+_MOST_LINES = 3
+_NAME = r"[\w.-]+"
+
+
+def explain_conflict(output: str, requirements: list[Requirement]) -> str | None:
+    """At most nine lines from the output of `pip-compile -v`; None if it failed for another reason."""
+    # pip-compile tries again after dropping each old pin that is in the way: the last try counts.
+    last_try = re.split(r"ROUND \d+", output)[-1]
+    needs = re.findall(rf"^\s+({_NAME})(?:\[.*\])? (\S+) depends on (.+)$", last_try, re.MULTILINE)
+    requested = re.findall(r"The user requested (?:\(constraint\) )?(.+)", last_try)
+    absent = re.findall(r"satisfies the requirement (\S+) .*?from versions: (.*)\)", last_try)
+    if needs or requested:
+        heading = "The requirements conflict, so no lock was changed:"
+        causes = [f"the .in files ask for {text}" for text in requested]
+        # pip lists every version that it tried, newest first.
+        newest = {
+            (name, _name(need)): f"{name} {version} needs {need}"
+            for name, version, need in reversed(needs)
+        }
+        causes += reversed(newest.values())
+        involved = [_name(text) for text in requested] + [canonical(need[0]) for need in needs]
+    elif absent and "WARNING: Retrying" not in last_try:
+        heading = "A requirement cannot be met, so no lock was changed:"
+        text, versions = absent[-1]
+        causes = [f"nothing satisfies {text}; the newest on offer: {_newest(versions)}"]
+        involved = [_name(text)]
+    else:
+        return None
+    lines = _lines_that_bring_in(involved, _parents(output), requirements)
+    return "\n".join(
+        [heading]
+        + [f"  {cause}" for cause in causes[:_MOST_CAUSES]]
+        + [
+            f"{'Or change' if at else 'Change'} {line}"
+            for at, line in enumerate(lines[:_MOST_LINES])
+        ]
+    )
+
+
+def _name(requirement: str) -> str:
+    return canonical(re.split(r"[^\w.-]", requirement)[0])
+
+
+def _newest(versions: str) -> str:
+    return ", ".join(versions.split(", ")[-3:])
+
+
+def _parents(output: str) -> dict[str, set[str]]:
+    """For each package, all that pip went through to reach it: "Collecting c (from b->a)"."""
+    parents = defaultdict(set)
+    pattern = r"(?:Collecting|Processing|satisfies the requirement) (.+?) \(from (.+?)->-r "
+    for found, chain in re.findall(pattern, output):
+        is_file = "/" in found
+        package = _name(found.rpartition("/")[2].partition("-")[0] if is_file else found)
+        parents[package] |= {_name(link) for link in chain.split("->")}
+    # pip gives only the nearest parent of a requirement that nothing satisfies.
+    for found, parent in re.findall(rf"satisfies the requirement (\S+) \(from ({_NAME})\)", output):
+        parents[_name(found)] |= {_name(parent), *parents[_name(parent)]}
+    return parents
+
+
+def _lines_that_bring_in(
+    packages: list[str], parents: dict[str, set[str]], requirements: list[Requirement]
+) -> list[str]:
+    asked = {requirement.name for requirement in requirements}
+    names = [
+        name
+        for package in packages
+        for name in ([package] if package in asked else sorted(parents[package]))
+    ]
+    lines = [line for name in names for line in requirements if line.name == name]
+    # A line that limits the version is the likelier one to be wrong.
+    lines.sort(key=lambda line: line.text == line.name)
+    return list(dict.fromkeys(f"{line.origin}: {line.text}" for line in lines))
