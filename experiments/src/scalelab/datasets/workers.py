@@ -3,6 +3,7 @@
 `ProcessPoolExecutor` would do, but there one killed worker fails every task in the pool.
 """
 
+import gc
 import multiprocessing
 import os
 import pkgutil
@@ -12,6 +13,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from typing import Any, Self, TextIO
@@ -26,7 +28,22 @@ LOAD_CONTEXT = "scalelab.datasets.survey:load_context"
 
 TICK_SECONDS = 0.2
 _GRACE_SECONDS = 3
-_SHARED_IMPORTS = ("kedro.config", "kedro.io", "pandas", "pyarrow.parquet")
+# What most workers would import anyway. None of it has side effects, as `kedro.framework` has.
+_SHARED_IMPORTS = (
+    "dynaconf",
+    "filelock",
+    "jinja2",
+    "kedro.config",
+    "kedro.io",
+    "kedro.logging",
+    "kedro.validation",
+    "pandas",
+    "pyarrow.dataset",
+    "pyarrow.parquet",
+    "requests",
+)
+# Python's 700 has the collector walk the libraries' long-lived objects again and again.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class WorkerDiedError(ScalelabError):
@@ -131,8 +148,8 @@ class LocalPool:
         # Forked workers share one import of the big libraries. Only Linux forks them safely.
         fork = sys.platform == "linux"
         use_one_thread()
-        for module in _SHARED_IMPORTS if fork else ():
-            import_module(module)
+        if fork:
+            _share_imports()
         self._workers.append(Worker(fork=fork))
         return self._workers[-1]
 
@@ -147,6 +164,15 @@ def stop_all(workers: Sequence[Worker]) -> None:
 def use_one_thread() -> None:
     """Datasets are what runs in parallel, and sums must not depend on how many there are."""
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@cache
+def _share_imports() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    for module in _SHARED_IMPORTS:
+        with suppress(ImportError):
+            import_module(module)
+    gc.freeze()  # Or each worker's collections would copy the pages that they share.
 
 
 def _usable_cores() -> int:

@@ -1,0 +1,110 @@
+"""`make pipelines` beside a shell loop, Snakemake and DVC, and how it grows with the data."""
+
+import random
+import tempfile
+from pathlib import Path
+
+import pipelines_tools as tools
+
+DATASETS, ROWS = 20, 2_000
+MANY_DATASETS = 200
+LONG_TABLES = (500_000, 2_000_000)
+REPEATS = 3
+PEERS = {"Snakemake": tools.snakemake, "DVC": tools.dvc}
+LOOP = "loop of kedro run"
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        return all([*against_other_tools(Path(folder)), *as_data_grows(Path(folder))])
+
+
+def against_other_tools(folder):
+    print(f"\n{DATASETS} datasets of {ROWS:,} rows, no target, {tools.JOBS} jobs (DVC: one)")
+    print(f"{'seconds, CPU (wall)':20}{'cold':>16}{'nothing changed':>18}{'one changed':>16}")
+    cold, idle, pages = {}, {}, {}
+    for label, tool in {"scalelab": tools.scalelab, LOOP: tools.kedro_loop, **PEERS}.items():
+        data = folder / tool.__name__
+        names = write_datasets(data, DATASETS, ROWS)
+        command = tool(data, names)
+        warm_up(tool, folder / f"warm_{tool.__name__}")
+        cold[label] = tools.measure(command, data)
+        pages[label] = [(data / "08_reporting" / n / "report.html").read_bytes() for n in names]
+        assert pages[label] == pages["scalelab"], f"{label} did other work"
+        cells = [cell(cold[label]), "as cold", "as cold"]
+        if label != LOOP:
+            idle[label] = median_cost(command, data)
+            write_table(data / "01_raw" / names[0] / "data.csv", ROWS, seed=DATASETS)
+            cells[1:] = cell(idle[label]), cell(tools.measure(command, data))
+        print(f"{label:20}{cells[0]:>16}{cells[1]:>18}{cells[2]:>16}", flush=True)
+
+    ours, one_kedro_run = idle["scalelab"], cold[LOOP].cpu / DATASETS
+    for label, least in {LOOP: 5, **dict.fromkeys(PEERS, 3)}.items():
+        ratio = cold[label].cpu / cold["scalelab"].cpu
+        yield goal(f"cold CPU, {label} / scalelab", ratio, at_least=least)
+    yield goal("nothing changed, CPU, one kedro run / scalelab", one_kedro_run / ours.cpu, 4)
+    for label in PEERS:
+        yield goal(f"nothing changed, wall, {label} / scalelab", idle[label].wall / ours.wall, 1)
+
+
+def as_data_grows(folder):
+    print(f"\n{'scalelab, cold':28}{'CPU (wall)':>16}{'peak MiB, largest process':>28}")
+    pairs = {
+        "datasets": [(DATASETS, ROWS), (MANY_DATASETS, ROWS)],
+        "rows": [(1, rows) for rows in LONG_TABLES],
+    }
+    costs = {}
+    for count, rows in (shape for pair in pairs.values() for shape in pair):
+        data = folder / f"{count}x{rows}"
+        names = write_datasets(data, count, rows)
+        cost = costs[count, rows] = tools.measure(tools.scalelab(data, names), data)
+        size = sum(file.stat().st_size for file in data.glob("01_raw/*/data.csv")) / 2**20
+        shape = f"{count} x {rows:,} rows, {size:.0f} MiB"
+        print(f"{shape:28}{cell(cost):>16}{cost.peak_mib:>28.0f}", flush=True)
+    for what, (small, large) in pairs.items():
+        growth = large[0] * large[1] / (small[0] * small[1])
+        for label, field in (("CPU", "cpu"), ("memory", "peak_mib")):
+            ratio = getattr(costs[large], field) / getattr(costs[small], field)
+            yield goal(f"{label} with {growth:.0f} times the {what}", ratio, at_most=growth)
+
+
+def warm_up(tool, data):
+    """Let a tool compile its bytecode, which it does once in its life."""
+    tools.measure(tool(data, write_datasets(data, 1, 50)), data)
+
+
+def median_cost(command, data):
+    costs = [tools.measure(command, data) for _ in range(REPEATS)]
+    return sorted(costs, key=lambda cost: cost.cpu)[REPEATS // 2]
+
+
+def write_datasets(data, count, rows):
+    names = [f"part_{index:03}" for index in range(count)]
+    for seed, name in enumerate(names):
+        write_table(data / "01_raw" / name / "data.csv", rows, seed)
+    return names
+
+
+def write_table(file, rows, seed):
+    """Row by row: a child's peak memory starts from that of this process."""
+    draw = random.Random(seed)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("w") as table:
+        table.write("id,day,region,units,price,discount,weight,rating\n")
+        for row in range(rows):
+            day = f"{2015 + row % 10}-{1 + row % 12:02}-{draw.randint(1, 28):02}"
+            region = draw.choice(("north", "south", "east", "west"))
+            rating = "" if row % 50 == 0 else draw.randint(1, 5)
+            numbers = f"{draw.uniform(1, 500):.2f},{draw.random():.2f},{draw.gauss(70, 9):.1f}"
+            table.write(f"{row},{day},{region},{draw.randint(1, 99)},{numbers},{rating}\n")
+
+
+def cell(cost):
+    return f"{cost.cpu:.2f} ({cost.wall:.2f})"
+
+
+def goal(label, ratio, at_least=0, at_most=float("inf")):
+    met = at_least <= ratio <= at_most
+    bound = f"at least {at_least}" if at_least else f"at most {at_most:.0f}"
+    print(f"  {label}: {ratio:.1f}x (goal: {bound}){'' if met else '  MISSED'}")
+    return met
