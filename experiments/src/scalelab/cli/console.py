@@ -1,10 +1,13 @@
 """Terminal output and the options that several commands share."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from rich.console import Console
+
+from scalelab.errors import BadInputError
 
 # Markup and emoji codes are off, so that users' names, paths and source stay text.
 out = Console(markup=False, emoji=False, highlight=False)
@@ -14,3 +17,14 @@ ResultsDir = Annotated[
     Path | None, typer.Option(help="Where runs are kept.", show_default="results")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print only the run record.")]
+ProjectDir = Annotated[
+    Path | None, typer.Option("--project", help="A Kedro project.", show_default="kedro_project")
+]
+DataDir = Annotated[
+    Path | None, typer.Option(help="The folder of the data layers.", show_default="the project's")
+]
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise BadInputError(f"This needs the extra `{extra}`: pip install 'scalelab[{extra}]'")

@@ -7,6 +7,7 @@ import typer
 
 from scalelab.cli.console import err
 from scalelab.errors import ScalelabError
+from scalelab_env import EnvError
 
 # Command `x` is the function `x` of the module `scalelab.cli.x`.
 COMMANDS = ("profile", "view", "pipeline", "split", "reproduce", "report", "resolver", "new")
@@ -28,6 +29,6 @@ def build_app(arguments: list[str]) -> typer.Typer:
 def main() -> None:
     try:
         build_app(sys.argv[1:])(prog_name="scalelab")
-    except ScalelabError as error:
+    except (ScalelabError, EnvError) as error:
         err.print(str(error), soft_wrap=True)
         sys.exit(error.exit_status)

@@ -1,0 +1,127 @@
+"""`scalelab profile`"""
+
+import shlex
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from scalelab.cli.console import AsJson, DataDir, ProjectDir, ResultsDir, err, out
+from scalelab.cli.profile_jobs import dataset_job, experiment_job
+from scalelab.errors import BadInputError, ScalelabError, ScriptFailedError
+from scalelab.profiling.experiment import DEFAULT_EXPERIMENT
+from scalelab.profiling.request import Expect, Request, parse_size, parse_sizes
+from scalelab.profiling.run import run_job, script_job
+from scalelab.profiling.session import Progress
+from scalelab.profiling.summary import shown_path
+from scalelab.reports.profile_terminal import printable, show_files_written, show_profile
+from scalelab.reports.provenance import show_drift
+from scalelab.runs.store import PAGE_FILE, Run, to_json
+from scalelab.workspace import default_results_dir
+
+
+def _option(text: str, metavar: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, show_default=False)
+
+
+def profile(
+    command: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="-- SCRIPT [ARG ...]",
+            help="Or -- -m MODULE. {size} in an ARG becomes the size, as does SCALELAB_SIZE.",
+        ),
+    ] = None,
+    sizes: Annotated[str | None, _option("The sizes to compare.", "A,B")] = None,
+    constant: Annotated[str | None, _option("Put the size in a constant.", "NAME", "--set")] = None,
+    data: Annotated[str | None, _option("Show the script only the first records.", "FILE")] = None,
+    args: Annotated[str | None, _option("More arguments, quoted as in a shell.", "TEXT")] = None,
+    expect: Annotated[Expect | None, typer.Option(help="How cost may grow.")] = None,
+    allow: Annotated[list[str] | None, _option("A line that may grow.", "FILE:LINE")] = None,
+    python: Annotated[str | None, _option("The script's own interpreter.", "PATH")] = None,
+    at: Annotated[str | None, _option("Project the time at this size.", "N")] = None,
+    timeout: Annotated[float | None, _option("The limit for one measurement.", "SECONDS")] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Do not put back the files that the script changes.")
+    ] = False,
+    experiment: Annotated[str | None, _option("Profile an experiment.", "NAME")] = None,
+    dataset: Annotated[str | None, _option("Profile the pipeline on a dataset.", "NAME")] = None,
+    target: Annotated[str | None, _option("That dataset's target.", "COLUMN")] = None,
+    project: ProjectDir = None,
+    data_dir: DataDir = None,
+    results_dir: ResultsDir = None,
+    check: Annotated[bool, typer.Option("--check", help="Exit 1 unless it is ok.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run a script at several sizes, and name the line that slows more than it should."""
+    if bool(command) + bool(experiment) + bool(dataset) > 1:
+        raise BadInputError("Profile a script, an experiment or a dataset: only one at a time.")
+    if not command and (args or constant or data):
+        raise BadInputError("Arguments, --set and --data need a script or a module to go to.")
+    given = {
+        "sizes": parse_sizes(sizes) if sizes else None,
+        "expect": expect,
+        "allow": [place for places in allow for place in places.split(",")] if allow else None,
+        "python": str(Path(python).expanduser().absolute()) if python and "/" in python else python,
+        "at": parse_size(at) if at else None,
+        "timeout": timeout,
+        "overwrite": overwrite or None,
+    }
+    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    results = results_dir or default_results_dir()
+    # Leave as on Ctrl-C, which clears the draft away.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if command:
+        words = [*command, *_split(args or "")]
+        request = Request(words, constant=constant, data=data, **{"sizes": [], **options})
+        with _progress() as progress:
+            run = run_job(script_job(request), results, progress)
+    elif dataset:
+        with (
+            dataset_job(project, data_dir, dataset, target, options) as job,
+            _progress() as progress,
+        ):
+            run = run_job(job, results, progress)
+    else:
+        job = experiment_job(experiment or DEFAULT_EXPERIMENT, options)
+        with _progress() as progress:
+            run = run_job(job, results, progress)
+    _show(run, as_json)
+    if check and run.record["verdict"] != "ok":
+        raise ScalelabError(f"Check failed: the verdict is {run.record['verdict']}.")
+
+
+def _split(args: str) -> list[str]:
+    try:
+        return shlex.split(args)
+    except ValueError as error:
+        raise BadInputError(f"Cannot split the arguments {args!r}: {error}.") from error
+
+
+@contextmanager
+def _progress() -> Iterator[Progress]:
+    """A spinner on a terminal; elsewhere, such as in a CI log, a line a measurement."""
+    if not err.is_terminal:
+        yield lambda step: err.print(f"... {step}")
+        return
+    with err.status("") as status:
+        yield status.update
+
+
+def _show(run: Run, as_json: bool) -> None:
+    failure = run.record.get("failure")
+    if as_json:
+        print(to_json(run.record), end="")
+    else:
+        if not failure:
+            show_profile(out, run.record)
+        show_files_written(out, run.record)
+    show_drift(err, run.record)
+    if failure:
+        log = shown_path(str(run.folder / failure["log"]))
+        raise ScriptFailedError(printable(f"{failure['message']}\n\nWhole log: {log}"))
+    if not as_json:
+        out.print(f"Report: {shown_path(str(run.folder / PAGE_FILE))}", soft_wrap=True)

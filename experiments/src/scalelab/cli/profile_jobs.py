@@ -1,0 +1,77 @@
+"""Joins the profiler with what it knows nothing of: pinned environments and the pipeline."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from scalelab.cli.console import require_extra
+from scalelab.errors import BadInputError, ScriptFailedError
+from scalelab.profiling.experiment import SETTINGS_FILE, find_experiment, load_experiment
+from scalelab.profiling.request import Request
+from scalelab.profiling.run import Job, run_job
+from scalelab.runs.store import Record, Run
+from scalelab.workspace import find_workspace
+from scalelab_env import ensure_environment
+
+
+def experiment_job(name: str, options: dict[str, Any]) -> Job:
+    """`options` are fields of a `Request`, and override the experiment's own."""
+    folder = find_experiment(name)
+    experiment = load_experiment(folder, options.get("sizes"))
+    requirements = None if "python" in options else experiment.requirements
+    options = {**options, **_pinned_python(requirements)}
+    variants = {name: replace(request, **options) for name, request in experiment.variants.items()}
+    settings = {"requirements": requirements}
+    return Job(folder.name, variants, settings, settings_files=[folder / SETTINGS_FILE])
+
+
+@contextmanager
+def dataset_job(
+    project: Path | None,
+    data_dir: Path | None,
+    name: str,
+    target: str | None,
+    options: dict[str, Any],
+) -> Iterator[Job]:
+    require_extra("pipeline", "kedro", "pandas", "pyarrow", "filelock")
+    from scalelab.datasets.project import find_project
+    from scalelab.datasets.scratch import sampled_pipeline
+
+    sizes = options.get("sizes", [])
+    unfinished = Request(**{**options, "command": ["-m", name], "sizes": sizes})
+    found = find_project(project, data_dir)
+    with sampled_pipeline(found.root, found.data_dir, name, target, sizes) as pipeline:
+        request = replace(unfinished, command=pipeline.argv, source_dirs=[str(pipeline.source_dir)])
+        dataset = {"project": str(found.root), "data_dir": str(found.data_dir), "name": name}
+        settings = {"dataset": {**dataset, "target": target}}
+        yield Job(name, {"": request}, settings, data_files=pipeline.inputs)
+
+
+def rerun(record: Record, results_dir: Path) -> Run:
+    """Run a record's settings again. No file that the script writes is kept."""
+    settings = record["settings"]
+    changes = {"overwrite": False, **_pinned_python(settings.get("requirements"))}
+    requests = {name: {**fields, **changes} for name, fields in settings["requests"].items()}
+    if dataset := settings.get("dataset"):
+        folders = Path(dataset["project"]), Path(dataset["data_dir"])
+        with dataset_job(*folders, dataset["name"], dataset["target"], requests[""]) as job:
+            run = run_job(job, results_dir, keep_new_files=False)
+    else:
+        variants = {name: Request(**fields) for name, fields in requests.items()}
+        root = Path(record["workspace"] or record["cwd"])
+        files = [root / name for name in record["digests"]["settings"]]
+        job = Job(record["title"], variants, settings, settings_files=files)
+        run = run_job(job, results_dir, keep_new_files=False)
+    if failure := run.record.get("failure"):
+        raise ScriptFailedError(failure["message"])
+    return run
+
+
+def _pinned_python(requirements: str | None) -> dict[str, str]:
+    if not requirements:
+        return {}
+    if not (workspace := find_workspace()):
+        raise BadInputError(f"requirements = {requirements!r} needs a workspace: scalelab new DIR.")
+    return {"python": str(ensure_environment(workspace, requirements))}

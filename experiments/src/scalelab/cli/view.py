@@ -1,0 +1,30 @@
+"""`scalelab view`"""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from scalelab.cli.console import ResultsDir, err
+from scalelab.errors import BadInputError
+from scalelab.reports.profile_wording import variants_of
+from scalelab.runs.store import find_run, latest_run, reading
+from scalelab.workspace import default_results_dir
+
+
+def view(
+    run: Annotated[str, typer.Argument(help="A run's folder or id.", show_default="latest")] = "",
+    port: Annotated[int, typer.Option(help="The first port to try.")] = 8080,
+    results_dir: ResultsDir = None,
+) -> None:
+    """Open a run's profile at its largest size in SnakeViz, on loopback."""
+    results = results_dir or default_results_dir()
+    found = find_run(results, run) if run else latest_run(results, "profile", "experiment")
+    with reading(found):
+        profiles = next(iter(variants_of(found.record).values())).get("profiles")
+    if not profiles:
+        raise BadInputError(f"The run {found.folder.name} has no profile to show.")
+    err.print(f"Showing {profiles[-1]} of {found.folder.name}.", soft_wrap=True)
+    options = ["--hostname", "127.0.0.1", "--port", str(port), str(found.folder / profiles[-1])]
+    os.execv(sys.executable, [sys.executable, "-u", "-m", "snakeviz", *options])

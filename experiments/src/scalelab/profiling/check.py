@@ -1,0 +1,50 @@
+"""The `--check` gate as a function, for pytest."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from os import PathLike, fspath
+from pathlib import Path
+
+from scalelab.errors import ScriptFailedError
+from scalelab.profiling.request import DEFAULT_TIMEOUT, Expect, Request, ordered_sizes
+from scalelab.profiling.run import run_job, script_job
+from scalelab.reports.profile_wording import as_text
+from scalelab.runs.store import Record
+
+
+def assert_scales(
+    command: Sequence[str | PathLike[str]],
+    sizes: Iterable[int],
+    *,
+    constant: str | None = None,
+    data: str | PathLike[str] | None = None,
+    expect: Expect = "auto",
+    allow: Iterable[str] = (),
+    python: str | PathLike[str] | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    results_dir: str | PathLike[str] | None = None,
+) -> Record:
+    """Profile `command`, such as `["train.py", "--size", "{size}"]`, and return the run's record.
+
+    Raises `AssertionError` with the findings unless the verdict is `ok`. The run's folder is kept
+    only if `results_dir` is given.
+    """
+    __tracebackhide__ = True
+    words = [command] if isinstance(command, str | PathLike) else command
+    request = Request(
+        command=[fspath(word) for word in words],
+        sizes=ordered_sizes(sizes),
+        constant=constant,
+        data=fspath(data) if data else None,
+        expect=expect,
+        allow=list(allow),
+        python=fspath(python) if python else None,
+        timeout=timeout,
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        record = run_job(script_job(request), Path(results_dir or scratch)).record
+    if "failure" in record:
+        raise ScriptFailedError(record["failure"]["message"])
+    if record["verdict"] != "ok":
+        raise AssertionError(as_text(record))
+    return record

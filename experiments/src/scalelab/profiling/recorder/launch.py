@@ -1,0 +1,27 @@
+"""Loads the recorder by path, so that nothing is installed or added to the script's `sys.path`."""
+
+import importlib
+import importlib.util
+import sys
+
+PACKAGE = "_scalelab_recorder"
+
+
+def _load_package() -> None:
+    spec = importlib.util.spec_from_file_location(
+        PACKAGE, __file__.replace("launch.py", "__init__.py")
+    )
+    assert spec is not None
+    sys.modules.setdefault(PACKAGE, importlib.util.module_from_spec(spec))
+
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 10):  # noqa: UP036
+        sys.exit("scalelab profiles on Python 3.10 or later, and this is " + sys.version.split()[0])
+    if not getattr(sys.flags, "safe_path", False):
+        del sys.path[0]
+    _load_package()
+    importlib.import_module(PACKAGE + ".server").serve(*sys.argv[1:])
+elif __name__ == "__worker__":
+    _load_package()
+    importlib.import_module(PACKAGE + ".measurement").join_as_worker(*globals()["orders"])

@@ -1,0 +1,110 @@
+"""One measurement, in the process that runs the script, and in the workers that it spawns."""
+
+import cProfile
+import ctypes
+import json
+import os
+import runpy
+import sys
+import time
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NoReturn
+
+from . import constant
+from .guard import Guard
+from .imports import ImportHooks, module_files
+from .journal import Journal
+from .ownership import UserFiles
+from .probe import Probe
+from .protocol import OUTCOME_FILE, PROFILE_FILE, Program, Task, encode
+from .redirect import Redirect
+from .script import enter_folder, entry_files, run_as_main
+
+_M_MMAP_THRESHOLD = -3
+
+
+class Stage:
+    """What is set up once for a program, before any of its libraries is imported."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        enter_folder(program)
+        self.entry_files = entry_files(program)
+        first = self.entry_files[0] if self.entry_files else Path(program.target)
+        main = first.parent if program.is_module and first.stem == "__init__" else first
+        self.user_files = UserFiles(main, program.user_roots)
+        self.hooks = ImportHooks()
+        self._redirect = Redirect(program.data_file, self.hooks) if program.data_file else None
+
+    def constant_place(self) -> tuple[Path | None, str]:
+        """The file and the name that `--set NAME` or `--set module.NAME` refers to."""
+        module, _, name = (self.program.constant or "").rpartition(".")
+        files = module_files(module) if module else self.entry_files
+        return (files[-1] if files else None), name
+
+    def prepare(self, task: Task) -> Guard:
+        os.environ["SCALELAB_SIZE"] = str(task.size)
+        if self._redirect:
+            self._redirect.excerpt = task.data_excerpt
+        file, name = self.constant_place()
+        if file and name:
+            constant.override(file, name, task.size)
+        if task.even_allocator and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+            # glibc reuses memory up to 32 MiB and maps it afresh above, at several times the cost.
+            # With a low, fixed threshold both sizes pay the same for a byte.
+            mallopt(_M_MMAP_THRESHOLD, 128 * 1024)
+        self.hooks.after("multiprocessing.spawn", lambda spawn: self._follow_workers(spawn, task))
+        guard = Guard(Journal(Path(task.journal)), Path(task.folder), self.program.protect_files)
+        guard.install(self.hooks)
+        return guard
+
+    def _follow_workers(self, spawn: ModuleType, task: Task) -> None:
+        """A spawned worker starts by unpickling this data, and so runs `join_as_worker`."""
+        get_data = spawn.get_preparation_data
+        orders = _RunOnUnpickling(encode(self.program), encode(task))
+        vars(spawn)["get_preparation_data"] = lambda name: {**get_data(name), "scalelab": orders}
+
+
+class _RunOnUnpickling:
+    def __init__(self, *orders: str) -> None:
+        self._orders = orders
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        launcher = str(Path(__file__).with_name("launch.py"))
+        return runpy.run_path, (launcher, {"orders": self._orders}, "__worker__")
+
+
+def join_as_worker(program: str, task: str) -> None:
+    stage, orders = Stage(Program(**json.loads(program))), Task(**json.loads(task))
+    stage.prepare(orders)
+    if orders.probe:
+        Probe(orders, stage.user_files, stage.hooks).start(as_worker=True)
+
+
+def measure(stage: Stage, task: Task) -> NoReturn:
+    guard = stage.prepare(task)
+    folder, process, started = Path(task.folder), os.getpid(), time.perf_counter()
+    if task.probe:
+        probe = Probe(task, stage.user_files, stage.hooks)
+        probe.start()
+        status = run_as_main(stage.program, task.arguments)
+        outcome = {"seconds": time.perf_counter() - started, **probe.finish()}
+    else:
+        profile = cProfile.Profile()
+        os.register_at_fork(after_in_child=profile.disable)
+        status = profile.runcall(run_as_main, stage.program, task.arguments)
+        outcome = {"seconds": time.perf_counter() - started}
+        if os.getpid() == process:
+            profile.dump_stats(folder / PROFILE_FILE)
+    if os.getpid() == process:  # not a fork of the script's own that ran to the end
+        outcome |= {"user_files": stage.user_files.loaded(), "uses_torch": "torch" in sys.modules}
+        (folder / OUTCOME_FILE).write_text(json.dumps(outcome), encoding="ascii")
+    if guard.saw_writes or status:
+        sys.exit(status)  # Python's own shutdown closes the files that were left open
+    # That shutdown takes torch half a second, and there is nothing for it to save.
+    for stream in (sys.stdout, sys.stderr):
+        if stream and not stream.closed:
+            stream.flush()
+    ctypes.CDLL(None).fflush(None)
+    os._exit(0)

@@ -1,0 +1,44 @@
+"""Which source files are the user's, and so can be blamed."""
+
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+_SCALELAB = Path(__file__).resolve().parents[2]
+_STANDARD_LIBRARY = Path(os.__file__).resolve().parent
+_PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
+
+
+class UserFiles(dict[str, bool]):
+    """Maps a code object's file name to whether it is the user's. A dict, as every call asks."""
+
+    def __init__(self, main: Path, roots: Iterable[str]) -> None:
+        """`main` is the script, or the top package of a module: the user's wherever it lies."""
+        self._main = main.resolve()
+        self._roots = [Path(root).resolve() for root in roots]
+        # What is on the path before the script starts, other than by PYTHONPATH, was installed.
+        chosen = {Path(entry).resolve() for entry in os.getenv("PYTHONPATH", "").split(os.pathsep)}
+        self._installed = {Path(entry).resolve() for entry in sys.path[1:]} - chosen
+
+    def __missing__(self, filename: str) -> bool:
+        self[filename] = not filename.startswith("<") and self._is_users(Path(filename).resolve())
+        return self[filename]
+
+    def _is_users(self, path: Path) -> bool:
+        if path.is_relative_to(_SCALELAB) or not path.is_file():
+            return False
+        if path.is_relative_to(self._main):
+            return True
+        if path.is_relative_to(_STANDARD_LIBRARY) or _PACKAGE_FOLDERS & set(path.parts):
+            return False
+        if any(path.is_relative_to(root) for root in self._roots):
+            return True
+        return not any(path.is_relative_to(folder) for folder in self._installed)
+
+    def loaded(self) -> list[str]:
+        """The user's files that have been imported."""
+        modules = [module for module in list(sys.modules.values()) if isinstance(module, type(sys))]
+        # Library modules are ruled out by name first, since there are thousands of them.
+        names = {str(vars(module).get("__file__")) for module in modules}
+        return sorted(name for name in names if "site-packages" not in name and self[name])

@@ -1,0 +1,85 @@
+"""Runs the user's program the way that `python` does."""
+
+import atexit
+import builtins
+import runpy
+import sys
+import threading
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from types import ModuleType
+
+from .imports import module_files
+from .protocol import Program
+
+_RECORDER = str(Path(__file__).parent)
+
+
+def enter_folder(program: Program) -> None:
+    """Put the script's folder first on the path, ahead of what the recorder has imported."""
+    folder = Path.cwd() if program.is_module else Path(program.target).resolve().parent
+    sys.path.insert(0, str(folder))
+    for sibling in folder.glob("*.py"):
+        spec = getattr(sys.modules.get(sibling.stem), "__spec__", None)
+        if spec and spec.has_location:
+            del sys.modules[sibling.stem]
+
+
+def entry_files(program: Program) -> list[Path]:
+    """The files that run first, the main one last. Empty if there is no such module."""
+    if not program.is_module:
+        return [Path(program.target).absolute()]
+    files = module_files(f"{program.target}.__main__")
+    return files if files and files[-1].stem in ("__main__", program.target.split(".")[-1]) else []
+
+
+def run_as_main(program: Program, arguments: list[str]) -> int:
+    """Run it to its end, with its threads and exit handlers, and return its exit status."""
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    vars(main).update(__builtins__=builtins, __annotations__={})
+    sys.argv = ["-m" if program.is_module else program.target, *arguments]
+    status = 0
+    try:
+        if program.is_module:
+            runpy._run_module_as_main(program.target)  # type: ignore[attr-defined]
+        else:
+            loader = SourceFileLoader("__main__", str(Path(program.target).absolute()))
+            vars(main).update(__file__=loader.path, __cached__=None, __loader__=loader)
+            exec(_compile(loader), vars(main))
+    except SystemExit as request:
+        status = _exit_status(request.code)
+    except BaseException as error:
+        _report(error)
+        status = 1
+    threading._shutdown()  # type: ignore[attr-defined]
+    atexit._run_exitfuncs()
+    return status
+
+
+def _compile(loader: SourceFileLoader) -> str:
+    # Python caches no bytecode for a main script.
+    writes_none, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        return loader.get_code("__main__")  # type: ignore[return-value]
+    finally:
+        sys.dont_write_bytecode = writes_none
+
+
+def _exit_status(code: object) -> int:
+    if code is None or isinstance(code, int):
+        return code or 0
+    print(code, file=sys.stderr)
+    return 1
+
+
+def _report(error: BaseException) -> None:
+    """Print the traceback that the script would have printed, without the recorder's frames."""
+    kept, entry = [], error.__traceback__
+    while entry:
+        if not entry.tb_frame.f_code.co_filename.startswith((_RECORDER, "<frozen importlib")):
+            kept.append(entry)
+        entry = entry.tb_next
+    for entry, following in zip(kept, [*kept[1:], None], strict=False):
+        entry.tb_next = following
+    error.__traceback__ = kept[0] if kept else None
+    sys.excepthook(type(error), error, error.__traceback__)

@@ -1,0 +1,112 @@
+"""What to profile, and how to judge it."""
+
+import re
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, get_args
+
+from scalelab.errors import BadInputError
+
+Expect = Literal["auto", "constant", "linear"]
+
+DEFAULT_TIMEOUT = 600.0
+MAX_SIZES = 12
+
+
+@dataclass(frozen=True)
+class Request:
+    """Paths are absolute, or relative to `cwd`, where the script runs."""
+
+    command: list[str]
+    sizes: list[int]
+    cwd: str = field(default_factory=lambda: str(Path.cwd()))
+    constant: str | None = None
+    data: str | None = None
+    expect: Expect = "auto"
+    allow: list[str] = field(default_factory=list)
+    python: str | None = None
+    at: int | None = None
+    timeout: float = DEFAULT_TIMEOUT
+    overwrite: bool = False
+    source_dirs: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._check_command()
+        if not 2 <= len(self.sizes) <= MAX_SIZES or min(self.sizes) < 1:
+            raise BadInputError(
+                f"Give 2 to {MAX_SIZES} different sizes above zero, such as --sizes 8000,25000."
+            )
+        if self.constant and self.data:
+            raise BadInputError("--set and --data are two ways to give the size. Choose one.")
+        if self.data and not self.path(self.data).is_file():
+            raise BadInputError(f"--data: there is no file {self.data}.")
+        if self.expect not in get_args(Expect):
+            raise BadInputError(f"expect is auto, constant or linear, not {self.expect!r}.")
+        if self.timeout <= 0:
+            raise BadInputError("The time limit is a number of seconds above zero.")
+        if self.at is not None and self.at <= max(self.sizes):
+            raise BadInputError(f"--at projects beyond the measured sizes: {self.at} is not.")
+        if self.python and not shutil.which(self.python):
+            raise BadInputError(f"--python: {self.python} is not a program that can be run.")
+        for place in self.allow:
+            if not re.fullmatch(r".+:\d+", place):
+                raise BadInputError(f"--allow takes FILE:LINE, such as train.py:21, not {place!r}.")
+
+    def _check_command(self) -> None:
+        if self.command in ([], ["-m"]):
+            raise BadInputError("Name a script or a module: -- train.py, or -- -m package.train.")
+        if not self.is_module and not self.path(self.target).is_file():
+            hint = " Leave out `python`." if re.fullmatch(r"python[\d.]*", self.target) else ""
+            raise BadInputError(f"There is no script {self.target} in {self.cwd}.{hint}")
+        if self.target.endswith(".ipynb"):
+            raise BadInputError("Export the notebook first: jupyter nbconvert --to script.")
+
+    @property
+    def is_module(self) -> bool:
+        return self.command[0] == "-m"
+
+    @property
+    def target(self) -> str:
+        return self.command[self.is_module]
+
+    def arguments(self, size: int) -> list[str]:
+        return [word.replace("{size}", str(size)) for word in self.command[self.is_module + 1 :]]
+
+    def path(self, name: str) -> Path:
+        return Path(self.cwd, name)
+
+    def allows(self, file: str, line: int) -> bool:
+        """Whether `allow` names this line, by the end of its file's path or by all of it."""
+        return any(
+            int(number) == line
+            and (file.endswith(f"/{name}") or self.path(name).resolve() == Path(file))
+            for name, _, number in (place.rpartition(":") for place in self.allow)
+        )
+
+
+def parse_sizes(text: str) -> list[int]:
+    words = [word for word in re.split(r"[,\s]+", text) if word]
+    if any(re.fullmatch(r"0\d\d", word) for word in words):
+        raise BadInputError(
+            f"In the sizes {text!r}, commas separate sizes. Write thousands as 8000, 8_000 or 8k."
+        )
+    return ordered_sizes(parse_size(word) for word in words)
+
+
+def ordered_sizes(sizes: Iterable[int]) -> list[int]:
+    return sorted(set(sizes))
+
+
+def parse_size(word: str) -> int:
+    """A whole number, such as 25000, 25_000, 2.5e4 or 25k."""
+    spelt = re.fullmatch(
+        r"(\d{1,15})(?:\.(\d{1,6}))?(?:e(\d\d?)|([km]))?", word.lower().replace("_", "")
+    )
+    if spelt:
+        whole, decimals, exponent, suffix = spelt.groups("")
+        zeros = int(exponent or {"k": 3, "m": 6, "": 0}[suffix]) - len(decimals)
+        if zeros >= 0:
+            return int(whole + decimals + "0" * zeros)
+    raise BadInputError(f"{word!r} is not a size. Write a whole number, such as 25000 or 25k.")

@@ -1,0 +1,68 @@
+"""A profile record on one screen."""
+
+import re
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from scalelab.reports import profile_wording as words
+from scalelab.runs.store import Record
+
+_COLOURS = {"ok": "green", "grows": "red", "inconclusive": "yellow"}
+_FINDINGS_SHOWN, _FUNCTIONS_SHOWN, _FILES_SHOWN = 3, 3, 6
+
+
+def show_profile(console: Console, record: Record) -> None:
+    for name, result in words.variants_of(record).items():
+        verdict = (result["verdict"], f"bold {_COLOURS[result['verdict']]}")
+        title = (f"{name or record['title']}: ", "bold")
+        console.print(Text.assemble(title, verdict, " ", words.headline(result)))
+        for finding in result["findings"][:_FINDINGS_SHOWN]:
+            _show_finding(console, finding)
+        if hidden := result["findings"][_FINDINGS_SHOWN:]:
+            console.print(f"  Also: {', '.join(map(words.place, hidden))}")
+        for remark in words.remarks(result):
+            console.print(f"  {remark}")
+        console.print()
+        console.print(_side_by_side(result))
+        console.print()
+
+
+def show_files_written(console: Console, record: Record) -> None:
+    files = record["files_written"]
+    for file in files[:_FILES_SHOWN]:
+        console.print(f"Wrote {printable(file['path'])} ({words.file_fate(file)})", soft_wrap=True)
+    if len(files) > _FILES_SHOWN:
+        console.print(f"and {len(files) - _FILES_SHOWN} more files, listed in the report")
+
+
+def printable(text: str) -> str:
+    """Source and paths must not steer the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)
+
+
+def _show_finding(console: Console, finding: Record) -> None:
+    line = printable(f"  {words.place(finding)}  {finding['source']}")
+    console.print("\n" + line, style="bold", soft_wrap=True)
+    rows = Table.grid(padding=(0, 2), pad_edge=True)
+    rows.add_column(style="cyan", no_wrap=True)
+    rows.add_column(overflow="fold")
+    for label, text in words.finding_rows(finding):
+        rows.add_row(label, Text(printable(text)))
+    console.print(rows)
+
+
+def _side_by_side(result: Record) -> Table:
+    table = Table(box=None, padding=(0, 0, 0, 2), header_style="dim")
+    table.add_column("cProfile tottime, without imports", overflow="ellipsis", max_width=44)
+    for heading in ["calls", *(f"{size:,}" for size in result["sizes"]), "growth"]:
+        table.add_column(heading, justify="right", no_wrap=True)
+    for row in result["functions"][:_FUNCTIONS_SHOWN]:
+        times, calls = row["tottime"], words.change([row["calls"][0], row["calls"][-1]])
+        name = Text(printable(row["function"]), no_wrap=True)
+        table.add_row(name, calls, *map(words.duration, times), words.growth(times))
+    seconds, memory = result["figures"]["seconds"], result["figures"]["peak_memory_bytes"]
+    table.add_row("whole script", "", *map(words.duration, seconds), words.growth(seconds))
+    table.add_row("peak memory", "", *map(words.byte_size, memory), words.growth(memory))
+    return table
