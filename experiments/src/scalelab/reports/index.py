@@ -65,10 +65,12 @@ def _row(run: Run) -> Row:
 
 def _results(record: Record) -> list[Result]:
     match record["kind"]:
+        case _ if "failure" in record:
+            return [Result("failed", f"at size {record['failure']['size']}")]
         case "profile":
             return [_verdict(record, "")]
         case "experiment":
-            return [_verdict(variant, variant["name"]) for variant in record["variants"]]
+            return [_verdict(variant, name) for name, variant in record["variants"].items()]
         case "pipeline":
             return _datasets(record["datasets"])
         case "resolver" if record["settings"]["requirements"]:
@@ -82,8 +84,8 @@ def _results(record: Record) -> list[Result]:
 
 
 def _verdict(profile: Record, name: str) -> Result:
-    blamed = [f"{one['file']}:{one['line']}" for one in profile.get("findings", [])]
-    return Result(profile.get("verdict") or "failed", " ".join([name, *blamed[:1]]))
+    blamed = [f"{one['file']}:{one['line']}" for one in profile["findings"]]
+    return Result(profile["verdict"], " ".join([name, *blamed[:1]]))
 
 
 def _datasets(datasets: Record) -> list[Result]:

@@ -57,20 +57,20 @@ def _machine(record: Record) -> dict[str, Any]:
 
 
 def _profile(record: Record) -> Iterator[tuple[str, Any]]:
-    yield "verdict", record.get("verdict")
+    yield "verdict", record["verdict"]
     yield "sizes", record["sizes"]
     # Findings are ranked by time, so their order may vary.
-    findings = record.get("findings", [])
+    findings = record["findings"]
     yield (
         "blamed lines",
         sorted(f"{one['file']}:{one['line']} ({one['cause']})" for one in findings),
     )
-    yield from _leaves("count", record.get("counts", {}))
+    yield from _leaves("count", record["counts"])
 
 
 def _experiment(record: Record) -> Iterator[tuple[str, Any]]:
-    for variant in record["variants"]:
-        yield from ((f"{variant['name']}: {key}", value) for key, value in _profile(variant))
+    for name, variant in record["variants"].items():
+        yield from ((f"{name}: {key}", value) for key, value in _profile(variant))
 
 
 def _pipeline(record: Record) -> Iterator[tuple[str, Any]]:

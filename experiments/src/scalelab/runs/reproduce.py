@@ -32,6 +32,8 @@ class Reproduction:
 
 
 def reproduce_run(run: Run, rerun: Rerun) -> Reproduction:
+    if "failure" in run.record:
+        raise BadInputError("The script failed in that run, so it has no result to reproduce.")
     with reading(run):
         # Both read all that they will need, so that damage shows before the long part.
         results(run.record), changes(run.record, run.record)

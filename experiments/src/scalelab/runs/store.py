@@ -48,7 +48,8 @@ class Draft:
     def record(self, **body: Any) -> Record:
         """The record as it will be read back: plain JSON values, with no credentials."""
         seconds = round(time.monotonic() - self.clock_start, 3)
-        record: Record = json.loads(redact(json.dumps({**self.header, "seconds": seconds, **body})))
+        text = json.dumps({**self.header, "seconds": seconds, **body}, ensure_ascii=False)
+        record: Record = json.loads(redact(text))
         return record
 
     def save(self, record: Record) -> Run:
