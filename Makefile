@@ -30,18 +30,21 @@ results_options = $(call option,--results-dir,RESULTS_DIR)
 data_options = $(call option,--project,PROJECT) $(call option,--data-dir,DATA_DIR)
 pipeline_options = $(data_options) $(results_options) $(call option,--target,TARGET) \
   $(call switch,--force,FORCE) $(call switch,--dry-run,DRY_RUN)
+# A script gets `--size {size}`, unless ARGS is given (even empty) or the size goes in another way.
+takes_size_flag = $(and $(value SCRIPT)$(value MODULE),$(if $(value SET)$(value DATA),,yes), \
+  $(if $(filter command environment,$(origin ARGS)),,yes))
+args_option = $(if $(takes_size_flag),--args='--size {size}',$(call option,--args,ARGS))
 profile_options = $(call option,--experiment,EXPERIMENT) $(call option,--dataset,DATASET) \
-  $(call option,--target,TARGET) $(call option,--sizes,SIZES) $(call option,--args,ARGS) \
+  $(call option,--target,TARGET) $(call option,--sizes,SIZES) $(args_option) \
   $(call option,--set,SET) $(call option,--data,DATA) $(call option,--expect,EXPECT) \
   $(call option,--allow,ALLOW) $(call option,--python,INTERPRETER) $(call option,--at,AT) \
   $(call option,--timeout,TIMEOUT) $(call switch,--check,CHECK) $(call switch,--overwrite,OVERWRITE) \
   $(data_options) $(results_options)
 
-.PHONY: help env lock env-check profile view pipeline pipelines split resolver reproduce report \
-  test lint bench ready
+.PHONY: help env lock env-check profile view pipeline pipelines split resolver reproduce report ready
 
 help: ## Print these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 env: ## Build .venv from the locks, or repair it [VENV=name] [PYTHON=]
 	@$(BOOTSTRAP) sync $(call option,--venv,VENV) $(source_option)
@@ -73,7 +76,8 @@ split: ready ## Cut a dataset into groups: SOURCE= BY= [EDGES=a,b,c | EVERY=year
 	  $(call option,--every,EVERY) -- $(call text,SOURCE)
 
 resolver: ready ## Run the pip resolver experiment, or trace your own [REQUIREMENTS=file]
-	@$(SCALELAB) resolver $(results_options) $(call option,--requirements,REQUIREMENTS)
+	@$(SCALELAB) resolver $(results_options) $(call option,--requirements,REQUIREMENTS) \
+	  $(call option,--python,INTERPRETER) $(call option,--timeout,TIMEOUT)
 
 reproduce: ready ## Run a recorded run again and compare: RUN=
 	@$(SCALELAB) reproduce $(results_options) -- $(call text,RUN)
@@ -81,11 +85,4 @@ reproduce: ready ## Run a recorded run again and compare: RUN=
 report: ready ## List every run in results/index.html
 	@$(SCALELAB) report $(results_options)
 
-test: ready ## Run the tests
-	@$(BIN)/pytest -n 2
-
-lint: ready ## Check style and types
-	@$(BIN)/ruff check . && $(BIN)/ruff format --check . && $(BIN)/mypy
-
-bench: ready ## Measure every published figure beside its baseline [ONLY=name]
-	@$(BIN)/python tests/bench $(call text,ONLY)
+-include tests/development.mk

@@ -16,7 +16,7 @@ from scalelab_env.environment import Environment, Stamp, find_environment
 from scalelab_env.inputs import read_inputs
 from scalelab_env.locking import compile_locks, save_lock
 from scalelab_env.messages import EnvError, EnvInputError, say
-from scalelab_env.source import Source
+from scalelab_env.source import Source, named_source
 from scalelab_env.toolbox import (
     INSTALL_LOCKED,
     THIS_PYTHON,
@@ -103,7 +103,7 @@ def _update(
     ):
         to_install = None
     elif to_install := source:
-        to_install.check_exists()
+        named_source(to_install.location)
     environment.remove_stamp()
     if not before:
         say(f"Building {environment} on Python {interpreter.release}")

@@ -54,10 +54,10 @@ def _with_named(environment: Environment) -> list[Environment]:
     return [environment, *(find_environment(environment.workspace, name) for name in names)]
 
 
-def _build(environment: Environment, named_source: str | None, repair: bool) -> None:
-    source = find_source(environment.workspace, named_source) if environment.is_main else None
+def _build(environment: Environment, named: str | None, repair: bool) -> None:
+    source = find_source(environment.workspace, named) if environment.is_main else None
     changed = build(environment, source, repair=repair)
-    if source and named_source:
+    if source and named:
         remember_source(environment.workspace, source.location)
     if changed or repair:
         say(f"{environment} matches the locks.")

@@ -11,7 +11,7 @@ _NAME = r"[\w.-]+"
 
 
 def explain_conflict(output: str, requirements: list[Requirement]) -> str | None:
-    """At most nine lines from the output of `pip-compile -v`; None if it failed for another reason."""
+    """At most nine lines from the output of `pip-compile -v`; None if it failed otherwise."""
     # pip-compile tries again after dropping each old pin that is in the way: the last try counts.
     last_try = re.split(r"ROUND \d+", output)[-1]
     needs = re.findall(rf"^\s+({_NAME})(?:\[.*\])? (\S+) depends on (.+)$", last_try, re.MULTILINE)
@@ -55,7 +55,7 @@ def _newest(versions: str) -> str:
 
 def _parents(output: str) -> dict[str, set[str]]:
     """For each package, all that pip went through to reach it: "Collecting c (from b->a)"."""
-    parents = defaultdict(set)
+    parents: dict[str, set[str]] = defaultdict(set)
     pattern = r"(?:Collecting|Processing|satisfies the requirement) (.+?) \(from (.+?)->-r "
     for found, chain in re.findall(pattern, output):
         is_file = "/" in found

@@ -15,7 +15,7 @@ _OPTION = re.compile(
     r"-[if]|--(index-url|extra-index-url|find-links|trusted-host|no-index"
     r"|pre|prefer-binary|only-binary|no-binary)\b"
 )
-_REQUIREMENT = re.compile(r"(?P<name>[A-Za-z0-9][\w.-]*)\s*(\[[^]]*\])?\s*([<>=!~(;].*)?")
+_REQUIREMENT = re.compile(r"(?P<name>[A-Za-z0-9][\w.-]*)\s*(\[[^]]*\])?\s*((?:[<>(;]|[=!~]=).*)?")
 
 
 def canonical(name: str) -> str:

@@ -21,32 +21,33 @@ class Source:
     fingerprint: str
     editable: bool = False
 
-    def check_exists(self) -> None:
-        if "://" not in self.location and not Path(self.location).exists():
-            raise EnvInputError(f"scalelab's source {self.location} is not there: {_NAME_ONE}")
-
 
 def find_source(workspace: Path, named: str | None = None) -> Source:
     """The source that the user names, or else this checkout, or else the one remembered."""
-    if named:
-        location = absolute_location(named)
-    elif (workspace / "experiments" / "src" / "scalelab").is_dir():
+    if (workspace / "experiments" / "src" / "scalelab").is_dir():
+        if named:
+            raise EnvInputError("This is scalelab's own checkout, so it takes no SCALELAB_SOURCE.")
         project = tomllib.loads(read_text(workspace / "pyproject.toml"))["project"]
         return Source(str(workspace), digest(repr(project)), editable=True)
-    elif (workspace / SOURCE_FILE).is_file():
-        location = read_text(workspace / SOURCE_FILE).strip()
-    else:
-        location = ""
+    remembered = workspace / SOURCE_FILE
+    location = named or (read_text(remembered).strip() if remembered.is_file() else "")
     if not location:
         raise EnvInputError(f"This workspace does not know where scalelab comes from: {_NAME_ONE}")
-    if "://" not in location:
-        location = str(workspace / location)
+    location = _absolute(location)
     return Source(location, digest(redact(location)))
 
 
-def absolute_location(named: str) -> str:
-    return named if "://" in named else str(Path(named).expanduser().absolute())
+def named_source(text: str) -> str:
+    """The URL or absolute path that a user means by `text`, refused if there is no such file."""
+    location = _absolute(text)
+    if "://" not in location and not Path(location).exists():
+        raise EnvInputError(f"scalelab's source {location} is not there: {_NAME_ONE}")
+    return location
 
 
 def remember_source(workspace: Path, location: str) -> None:
     (workspace / SOURCE_FILE).write_text(redact(location) + "\n", encoding="utf-8")
+
+
+def _absolute(location: str) -> str:
+    return location if "://" in location else str(Path(location).expanduser().absolute())

@@ -26,7 +26,7 @@ class ToolError(EnvError):
 
     def __init__(self, task: str, finished: subprocess.CompletedProcess[str]) -> None:
         self.output = finished.stdout
-        self.killed = finished.returncode < 0
+        self.killed = finished.returncode not in (1, 2)
         super().__init__("\n".join([f"Could not {task}:", *_gist(self.output)]))
 
 
@@ -87,8 +87,8 @@ class Toolbox:
     def create(self, environment: Environment, on: Interpreter, *options: str) -> None:
         """Replace whatever is in the environment's folder with an empty environment."""
         # The interpreter may be the one in that folder, which is about to go.
-        command = (on.path.resolve(), "-m", "venv", "--clear", *options)
-        self.run(f"create {environment}", *command, environment.folder.resolve())
+        python, folder = on.path.resolve(), environment.folder.resolve()
+        self.run(f"create {environment}", python, "-m", "venv", "--clear", *options, folder)
 
     def python(self, on: Interpreter = THIS_PYTHON) -> Path:
         """The tools' own Python; their environment is built on first use."""

@@ -1,0 +1,33 @@
+"""`scalelab new`"""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from scalelab.cli.console import out
+from scalelab.scaffold.origin import running_source
+from scalelab.scaffold.writing import write_workspace
+from scalelab_env import named_source, redact
+
+
+def new(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or an empty folder.")],
+    source: Annotated[
+        str | None,
+        typer.Option(
+            help="The wheel, checkout or git URL that `make env` installs scalelab from.",
+            show_default="where this copy came from",
+        ),
+    ] = None,
+) -> None:
+    """Write a workspace: Makefile, Kedro project, locks and the example experiments."""
+    location = named_source(source) if source else running_source()
+    write_workspace(folder, location)
+    lines = [f"Wrote a workspace in {folder}.", "", f"  cd {shlex.quote(str(folder))}"]
+    if location:
+        lines.insert(1, f"`make env` will install scalelab from {redact(location)}")
+    else:
+        lines.append("  make env SCALELAB_SOURCE=<scalelab's wheel, checkout or git URL>")
+    out.print("\n".join([*lines, "  make profile", "  make pipeline"]), soft_wrap=True)

@@ -1,0 +1,1 @@
+"""Writing a new workspace from the files that the repository itself uses."""
