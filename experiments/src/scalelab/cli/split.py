@@ -1,5 +1,6 @@
 """`scalelab split`."""
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,7 +8,8 @@ import typer
 from rich.table import Table
 
 from scalelab.cli.console import out
-from scalelab.errors import BadInputError, ScalelabError
+from scalelab.cli.pipeline import DataDir, ProjectDir, require_extra
+from scalelab.errors import ScalelabError
 from scalelab.tables.wording import count, listing
 
 if TYPE_CHECKING:
@@ -29,14 +31,12 @@ def split(
         str | None, typer.Option(help="a,b,c: from a to below b, and from b to below c.")
     ] = None,
     every: Annotated[str | None, typer.Option(help="year, quarter, month, week or day.")] = None,
-    data_dir: Annotated[Path | None, typer.Option(help="The folder that holds 01_raw.")] = None,
-    project: Annotated[Path | None, typer.Option(help="The Kedro project.")] = None,
+    data_dir: DataDir = None,
+    project: ProjectDir = None,
 ) -> None:
     """Cut a dataset into one dataset a range, period or value."""
-    try:
-        from scalelab.datasets.split import split_dataset
-    except ModuleNotFoundError as error:
-        raise BadInputError("This needs the extra: pip install 'scalelab[pipeline]'.") from error
+    require_extra("pipeline", "kedro", "pandas")
+    from scalelab.datasets.split import split_dataset
 
     edge_list = [edge.strip() for edge in edges.split(",")] if edges else None
     try:
@@ -56,6 +56,7 @@ def _find_data_dir(source: str, root: Path | None, data_dir: Path | None) -> Pat
         return data_dir
     project = find_project(root, data_dir)
     if source == project.default_dataset and not raw_folder(project.data_dir, source).exists():
+        logging.disable(logging.INFO)  # Kedro announces itself when it is imported
         from scalelab.datasets.session import create_session
 
         create_session(project, source, None).load_context()  # which may write it on first use

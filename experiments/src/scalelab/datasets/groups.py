@@ -34,7 +34,10 @@ class Grouping:
 
 def by_value(reader: TableReader, by: str) -> Grouping:
     name = find_column(by, reader.columns, "BY")
-    values = reader.read_column(name)
+    try:
+        values = reader.read_column(name)
+    except BadInputError:
+        values = reader.read_column(name, "text")  # to tell values apart takes no type
     # `001` and `1.50` label their groups as they were written.
     labels = values.astype("str") if kind_of(values) == "date" else reader.cells.frame[name]
     groups = {labels.iloc[rows[0]].strip(): rows for rows in _rows_by_key(values)}

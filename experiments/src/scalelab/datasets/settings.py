@@ -1,6 +1,7 @@
 """A dataset's `dataset.yml`, and how it overrides a project's parameters."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -28,8 +29,8 @@ class _TextLoader(yaml.SafeLoader):
         return super().construct_object(node, deep)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-        keys = [key.value for key, _ in node.value]
-        if repeated := [key for key in keys if keys.count(key) > 1]:
+        uses = Counter(str(key.value) for key, _ in node.value)
+        if repeated := [key for key, times in uses.items() if times > 1]:
             raise yaml.YAMLError(f"{quote(repeated[0])} is set twice")
         return super().construct_mapping(node, deep)
 
@@ -56,7 +57,10 @@ def load_settings(folder: Path) -> dict[str, Any]:
 
 def _describe(error: Exception) -> str:
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-        return f"line {error.problem_mark.line + 1}: {error.problem}"
+        return (
+            f"line {error.problem_mark.line + 1}: {error.problem}. "
+            'Punctuation such as "," or "%d" needs quotes'
+        )
     return str(error)
 
 
@@ -76,7 +80,7 @@ def check_overrides(
     for key, value in given.items():
         name = f"{prefix}{key}"
         if key not in defaults:
-            hint = suggest(str(key), _all_keys(defaults))
+            hint = _hint(str(key), defaults)
             raise BadInputError(f"{source} has the unknown key {quote(name)}. {hint}")
         default = defaults[key]
         if isinstance(default, Mapping) and default and isinstance(value, Mapping):
@@ -86,14 +90,11 @@ def check_overrides(
     return checked
 
 
-def _all_keys(parameters: Mapping[str, Any]) -> list[str]:
-    nested = (
-        f"{key}.{inner}"
-        for key, value in parameters.items()
-        if isinstance(value, Mapping)
-        for inner in value
-    )
-    return [*parameters, *nested]
+def _hint(key: str, defaults: Mapping[str, Any]) -> str:
+    for section, inner in defaults.items():
+        if isinstance(inner, Mapping) and key in inner:
+            return f"It belongs under {quote(section)}."
+    return suggest(key, map(str, defaults))
 
 
 def _like(default: object, value: Any, setting: str) -> Any:

@@ -57,8 +57,9 @@ def split_dataset(
         raise BadInputError("Name the column to cut by, with BY.")
     source = Source(folder)
     grouping = _group(source, by, edges, every)
+    left_out = {reason: rows for reason, rows in grouping.left_out.items() if len(rows)}
     if not any(len(rows) for rows in grouping.groups.values()):
-        reasons = "; ".join(reason for reason, rows in grouping.left_out.items() if len(rows))
+        reasons = "; ".join(left_out)
         raise BadInputError(f"No row falls in any group, so nothing was changed: {reasons}.")
 
     datasets = _name_datasets(name, grouping.groups)
@@ -76,9 +77,7 @@ def split_dataset(
     return Cut(
         source_rows=len(source.rows),
         groups=made,
-        left_out={
-            why: lines[rows].tolist() for why, rows in grouping.left_out.items() if len(rows)
-        },
+        left_out={reason: lines[rows].tolist() for reason, rows in left_out.items()},
         removed=removed,
         kept=[dataset for dataset in earlier if dataset not in removed],
         notes=source.notes,

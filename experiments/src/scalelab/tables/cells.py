@@ -58,6 +58,8 @@ def read_cells(path: Path, options: ReadOptions) -> Cells:
     frame = _collect(rows, len(header.cells), separator, options)
     if frame.empty:
         raise BadInputError(f"{path} has a header but no rows of data.")
+    if width == 1 and not options.separator:
+        notes.append("Found only one column. If there are more, set read.separator.")
     return Cells(_name_columns(frame, header, options, notes), separator, options, notes)
 
 
@@ -70,7 +72,8 @@ def _read_as_utf8(path: Path, options: ReadOptions) -> tuple[bytes, list[str]]:
         )
     notes = []
     if encoding not in ("UTF-8", options.encoding):
-        word = re.search(r"[A-Za-z]{0,10}[^\0-\x7f]\w{0,10}", text[:1_000_000])
+        first = re.search(r"[^\0-\x7f]", text)
+        word = first and re.search(r"\w*[^\0-\x7f]\w*", text[max(first.start() - 9, 0) :][:20])
         example = f"; if {quote(word[0])} looks wrong, set read.encoding" if word else ""
         notes.append(f"Read the file as {encoding}{example}.")
     return text.encode(), notes

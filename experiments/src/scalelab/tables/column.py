@@ -37,7 +37,7 @@ class Column:
         declared = self._written.isin(options.missing)
         kept = self._written.isin(options.not_missing)
         self._is_missing_text = declared | (self._written.isin(MISSING_TEXT) & ~kept)
-        narrow = self._written if self._is_ascii else self._written.str.normalize("NFKC")
+        narrow = self._written if self._is_ascii else _half_width(self._written)
         self._spellings = narrow[~declared & (kept | ~narrow.str.lower().isin(BLANK_VALUES))]
 
     @cached_property
@@ -98,9 +98,9 @@ class Column:
     def _read_text(self, chosen: bool) -> "pd.Series[str]":
         text = self._written if self._is_ascii else self._written.str.normalize("NFC")
         text = text.mask(self._is_missing_text)
+        self._note_blanks(self._written[self._is_missing_text])
         if text.dropna().str.lower().isin(["true", "false"]).all():
             return text.str.lower()
-        self._note_blanks(self._written[self._is_missing_text])
         if not chosen and self._spellings.str.contains(r"^[-+]?\d[\d.,/ -]*\D{0,3}$").mean() > 0.3:
             self.notes.append(
                 f"Read {quote(self.name)} as text: it has codes or words, not only values "
@@ -171,8 +171,13 @@ class Column:
 
     def _cite(self, spellings: "pd.Series[str]") -> str:
         code = spellings.index[0]
-        line = self._lines[np.argmax(self._codes == code)]
+        line = self._lines[self._codes == code][0]
         return f"Column {quote(self.name)}, line {line}: {quote(self._written[code])}"
 
     def _by_line(self, values: "pd.Series[Any]") -> "pd.Series[Any]":
         return values.take(self._codes).set_axis(self._lines).rename(self.name)
+
+
+def _half_width(text: "pd.Series[str]") -> "pd.Series[str]":
+    """Full-width digits and no-break spaces as plain ones, but 10² not as 102."""
+    return text.where(text.str.contains(r"\d[¹²³⁰-⁹¼-¾]"), text.str.normalize("NFKC"))

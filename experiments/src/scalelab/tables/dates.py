@@ -25,7 +25,7 @@ _ORDERED_FORMATS = {
     "mdy": ("%m %d %Y", "%m %d %y"),
     "ymd": ("%y %m %d",),
 }
-_MONTH_ENDINGS = r"(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)"
+_MONTH_ENDINGS = r"(?:uary|ruary|ch|il|e|y|ust|tember|t|ober|ember)"
 _SPREADSHEET_EPOCH = pd.Timestamp("1899-12-30")
 
 
@@ -70,7 +70,8 @@ class DateSpellings:
         if not self._days:
             return pd.Series(pd.NaT, self._index, dtype="datetime64[us]")
         days = self._days.get(order, self._days[None]).take(self._day_codes).set_axis(self._index)
-        return days + np.rint(self._seconds_into_day() * 1e6).astype("timedelta64[us]")
+        microseconds = np.rint(self._seconds_into_day() * 1e6).astype("timedelta64[us]")
+        return days + pd.TimedeltaIndex(microseconds)
 
     def _seconds_into_day(self) -> np.ndarray:
         def text(part: str) -> np.ndarray:

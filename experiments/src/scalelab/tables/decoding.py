@@ -25,7 +25,11 @@ def read_text(path: Path, encoding: str | None = None) -> tuple[str, str]:
 
     # Tables are full of punctuation, so no reading is refused for looking unlike prose.
     matches = from_bytes(
-        content, cp_isolation=list(ENCODINGS), threshold=float("inf"), preemptive_behaviour=False
+        content,
+        steps=20,
+        cp_isolation=list(ENCODINGS),
+        threshold=float("inf"),
+        preemptive_behaviour=False,
     )
     match = next((m for m in matches if "utf_8" in m.could_be_from_charset), matches.best())
     if match is None:

@@ -37,8 +37,9 @@ class NumberSpellings:
         bare = text.str.replace(_UNIT, "", regex=True)
         marked = text[(bare != text) & bare.str.fullmatch(r"[-+]?[\d.,' ]*\d")]
         units = marked.str.replace(r"^[-+]?[\d.,' ]+|[-+]?[\d.,' ]+$", "", regex=True).unique()
-        if len(units) != 1:
-            return text  # 3 kg and 500 g cannot be compared as they stand
+        # 3 kg and 500 g cannot be compared as they stand, nor can `2 million` and 500.
+        if len(units) != 1 or len(marked) < 0.9 * text.str.contains(r"\d").sum():
+            return text
         self.unit = units[0]
         return bare
 
@@ -56,9 +57,9 @@ class NumberSpellings:
     @property
     def are_codes(self) -> bool:
         """As numbers, 007 would lose its zeros and a 20-digit key its last digits."""
-        padded = self._text.str.fullmatch(r"0\d+").any()
-        if padded and self._text.str.fullmatch(r"\d+").eq(self.fits["."]).all():
-            return bool(self._text.str.len().max() > 2)  # 01 to 12 are months or hours
+        # Two digits, as in 01, are months or hours.
+        if self._text.str.fullmatch(r"0\d\d+").any():
+            return not self._text.str.contains(r"\d[.,]\d").any()
         digits = self._text[self._text.str.fullmatch(r"\d{16,}")]
         return bool((digits.astype("float64") >= _LARGEST_EXACT).any())
 

@@ -37,7 +37,7 @@ class ReadOptions:
         if not isinstance(settings, Mapping | None):
             raise BadInputError("read must hold settings, one a line, such as `separator: tab`.")
         known = [option.name for option in fields(cls)]
-        checked = {}
+        checked: dict[str, Any] = {}
         for key, value in (settings or {}).items():
             if key not in known:
                 raise BadInputError(f"read has no setting {quote(key)}. {suggest(key, known)}")

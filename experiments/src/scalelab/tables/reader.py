@@ -62,9 +62,9 @@ class TableReader:
         columns = (column for column in self._of_kind("text") if isinstance(column, Column))
         return [column.name for column in columns if column.has_values]
 
-    def read_column(self, name: str) -> "pd.Series[Any]":
+    def read_column(self, name: str, kind: str | None = None) -> "pd.Series[Any]":
         options = replace(self.cells.options, decimal=self.decimal, date_order=self.date_order)
-        return self.columns[name].read(options, self.given_kinds.get(name))
+        return self.columns[name].read(options, kind or self.given_kinds.get(name))
 
     def read(self) -> Table:
         frame = pd.DataFrame({name: self.read_column(name) for name in self.columns})

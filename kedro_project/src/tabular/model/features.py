@@ -13,7 +13,7 @@ def with_date_parts(table: pd.DataFrame) -> pd.DataFrame:
     parts = {}
     for name in table.select_dtypes("datetime"):
         dates = table[name].dt
-        season = 2 * np.pi * dates.dayofyear / 365.25
+        season = 2 * np.pi * dates.day_of_year / 365.25
         parts[f"{name} (season sin)"] = np.sin(season)
         parts[f"{name} (season cos)"] = np.cos(season)
         parts[f"{name} (weekday)"] = dates.day_name().astype("str")

@@ -41,7 +41,8 @@ def score_classes(
 ) -> Scores:
     right = actual == predicted
     commonest_is_right = actual == trained_on.mode().iloc[0]
-    by_class = right.groupby(actual).agg(rows="size", recall="mean")
+    classes = right.groupby(actual)
+    by_class = pd.DataFrame({"rows": classes.size(), "recall": classes.mean()})
     figures = {
         "metric": "accuracy",
         "score": float(right.mean()),

@@ -15,7 +15,11 @@ def type_columns(raw: Cells, drop: list[str]) -> tuple[pd.DataFrame, list[str]]:
     return TableReader(raw, unread=_columns(drop, raw.frame.columns)).read()
 
 
-def clean(table: pd.DataFrame, drop: list[str]) -> tuple[pd.DataFrame, list[str]]:
+def clean(
+    table: pd.DataFrame, drop: list[str], target: str | None = None
+) -> tuple[pd.DataFrame, list[str]]:
+    if target and table[find_column(str(target), table.columns, "target")].isna().all():
+        raise BadInputError(f"The target {quote(target)} has no values.")
     notes = []
     if named := _columns(drop, table.columns):
         table = table.drop(columns=named)
@@ -31,7 +35,7 @@ def clean(table: pd.DataFrame, drop: list[str]) -> tuple[pd.DataFrame, list[str]
         notes.append(f"Dropped {count(blank, 'row')}: no values.")
     if repeats := int(table.duplicated().sum()):
         notes.append(f"Kept {count(repeats, 'row')} equal to an earlier row.")
-    for name in table.select_dtypes("str"):
+    for name in table.select_dtypes("str").columns:
         if alike := _alike_labels(table[name]):
             notes.append(f"Kept {listing(alike)} apart in {quote(name)}, though they look alike.")
     return table, notes

@@ -14,7 +14,10 @@ def create_pipeline() -> Pipeline:
                 name="type_columns",
             ),
             Node(
-                clean, ["intermediate", "params:drop"], ["primary", "cleaning_notes"], name="clean"
+                clean,
+                ["intermediate", "params:drop", "params:target"],
+                ["primary", "cleaning_notes"],
+                name="clean",
             ),
             Node(formulas_as_text, "primary", "primary_csv", name="export_csv"),
         ]

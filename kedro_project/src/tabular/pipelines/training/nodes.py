@@ -32,8 +32,6 @@ def define_problem(
     table: pd.DataFrame, target: str, task: str | None, drop: list[str], holdout_by: str | None
 ) -> Problem:
     for setting, name in (("target", target), ("holdout_by", holdout_by)):
-        if isinstance(name, list | dict):
-            raise BadInputError(f"{setting} must name one column.")
         if name and fold(str(name)) in (fold(str(dropped)) for dropped in drop):
             raise BadInputError(f"{setting}: {quote(name)} is also listed under drop.")
     target = find_column(str(target), table.columns, "target")
