@@ -1,0 +1,87 @@
+"""What make hands to scalelab, seen by a stand-in that prints its arguments."""
+
+import json
+import re
+import shutil
+import sys
+
+import pytest
+
+AWKWARD = """it's "a" $HOME $(shell touch by-make) ${X} `touch by-shell` a,b; * #\\ é\n touch by-line-break"""
+VARIABLES = {
+    "profile": "ALLOW ARGS AT DATA DATASET DATA_DIR EXPECT EXPERIMENT INTERPRETER MODULE PROJECT"
+    " RESULTS_DIR SCRIPT SET SIZES TARGET TIMEOUT",
+    "view": "RUN RESULTS_DIR",
+    "pipeline": "DATASET TARGET DATA_DIR RESULTS_DIR",
+    "pipelines": "DATASETS JOBS SCHEDULER",
+    "split": "SOURCE BY EDGES EVERY",
+    "resolver": "REQUIREMENTS INTERPRETER TIMEOUT",
+    "reproduce": "RUN",
+    "report": "RESULTS_DIR",
+    "env": "VENV SCALELAB_SOURCE",
+    "lock": "UPGRADE",
+}
+
+
+@pytest.fixture
+def arguments_of(make, repo, tmp_path):
+    shutil.copy(repo / "Makefile", tmp_path)
+    (tmp_path / ".venv/bin").mkdir(parents=True)
+    for name in ("scalelab", "python"):
+        program = tmp_path / ".venv/bin" / name
+        program.write_text(
+            f'#!/bin/sh\nexec "{sys.executable}" -Sc "import json, sys; print(json.dumps(sys.argv[1:]))" "$@"\n'
+        )
+        program.chmod(0o755)
+
+    def run(*words, env=None):
+        done = make(*words, cwd=tmp_path, env={"PYTHON": ".venv/bin/python", **(env or {})})
+        assert done.returncode == 0, done.stderr
+        assert not list(tmp_path.glob("by-*"))
+        return json.loads(done.stdout.splitlines()[-1])
+
+    return run
+
+
+@pytest.mark.parametrize("target", VARIABLES)
+def test_variables_arrive_as_text(arguments_of, target):
+    values = {name: f"{name}: {AWKWARD}" for name in VARIABLES[target].split()}
+    on_the_line = arguments_of(target, *(f"{name}={value}" for name, value in values.items()))
+    assert arguments_of(target, env=values) == on_the_line
+    assert set(values.values()) <= {re.sub(r"^--[a-z-]+=", "", word) for word in on_the_line}
+
+
+def test_every_variable_is_kept_from_makes_own_expansion(arguments_of, repo):
+    recipes = (repo / "Makefile").read_text()
+    names = {
+        *re.findall(r"call (?:text|option|switch),(?:[a-z-]+,)?([A-Z_]+)", recipes),
+        "TORCH_INDEX",
+    }
+    assert {"SCRIPT", "FORCE", "VENV"} < names
+    assert arguments_of("report", *(f"{name}={AWKWARD}" for name in names))[0] == "report"
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (["SCRIPT=a.py"], ["--args=--size {size}"]),
+        (["MODULE=a"], ["--args=--size {size}"]),
+        (["SCRIPT=a.py", "ARGS=-n {size}"], ["--args=-n {size}"]),
+        (["SCRIPT=a.py", "ARGS="], []),
+        (["SCRIPT=a.py", "SET=ROWS"], []),
+        (["SCRIPT=a.py", "DATA=a.csv"], []),
+        ([], []),
+    ],
+)
+def test_a_script_gets_a_size_flag_unless_told_otherwise(arguments_of, words, expected):
+    assert [word for word in arguments_of("profile", *words) if "--args" in word] == expected
+
+
+def test_a_switch_is_off_at_zero(arguments_of):
+    assert "--force" in arguments_of("pipelines", "FORCE=1")
+    assert "--force" not in arguments_of("pipelines", "FORCE=0")
+
+
+def test_bare_make_prints_the_targets(make):
+    listed = set(re.findall(r"^make (\S+)", make().stdout, re.MULTILINE))
+    assert listed == {*VARIABLES, "help", "env-check", "test", "lint", "bench"}
