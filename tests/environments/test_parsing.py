@@ -2,7 +2,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from packaging.markers import Marker
-
 from scalelab_env import EnvError, redact
 from scalelab_env.inputs import read_inputs
 from scalelab_env.lockfile import Lock, Pin, read_lock, render_lock
@@ -87,6 +86,8 @@ def test_includes_constraints_and_options_are_told_apart(tmp_path):
         ("alpha-1.0-py3-none-any.whl", "a.in:1"),
         ("alpha @ https://ada:hunter2@example.invalid/a.whl", "holds no URL or path"),
         ("alpha 1.0", "a.in:1"),
+        ("alpha>=1 <2", "a.in:1"),
+        ("alpha ; os_name == 'nt' and colour == 'red'", "a.in:1: the marker"),
         ("alpha=1.0", "a.in:1"),
         ("-r a.in", "includes itself"),
         ("-r gone.in", "Cannot read"),

@@ -9,7 +9,6 @@ from functools import partial
 
 import pytest
 from offline import TORCH, wheelhouse, write_lock, write_wheel
-
 from scalelab_env import Difference, drift, ensure_environment, lock_files
 
 
@@ -125,9 +124,9 @@ def test_a_named_environment_is_locked_built_and_given_the_cpu_torch(workspace, 
         monkeypatch.setenv(name, value)
     (workspace / "requirements/training.in").write_text("trainer\n")
     python = ensure_environment(workspace, "training")
-    code = "import importlib.metadata as m; print(*sorted(d.name + '=' + d.version for d in m.distributions()))"
-    installed = subprocess.check_output([python, "-Ic", code], text=True).split()
-    assert installed == ["core=2.0", f"torch={TORCH}", "trainer=1.0"]
+    code = "import core, torch, trainer; print(core.__version__, torch.__version__)"
+    assert subprocess.check_output([python, "-Ic", code], text=True).split() == ["2.0", TORCH]
+    assert drift(workspace, "training") == []
     assert [path.name for path in lock_files(workspace, "training")] == [
         "training.txt",
         "torch.txt",

@@ -5,7 +5,6 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from offline import wheelhouse, write_wheel
-
 from scalelab_env.lockfile import read_lock
 
 
@@ -26,7 +25,7 @@ def lock(make, requirements, house):
 
 @pytest.fixture
 def private_index(tmp_path):
-    """The URL, credentials included, of an index on loopback that serves `inhouse` to them alone."""
+    """The URL, with credentials, of an index on loopback that refuses anyone else."""
     write_wheel(tmp_path / "index" / "inhouse", "inhouse", "1.0")
 
     class Handler(SimpleHTTPRequestHandler):

@@ -7,7 +7,9 @@ import sys
 
 import pytest
 
-AWKWARD = """it's "a" $HOME $(shell touch by-make) ${X} `touch by-shell` a,b; * #\\ é\n touch by-line-break"""
+AWKWARD = """it's "a" $HOME $(shell touch by-make) ${X} `touch by-shell` a,b; * #\\ é
+touch by-line-break"""
+PRINT_ARGUMENTS = "import json, sys; print(json.dumps(sys.argv[1:]))"
 VARIABLES = {
     "profile": "ALLOW ARGS AT DATA DATASET DATA_DIR EXPECT EXPERIMENT INTERPRETER MODULE PROJECT"
     " RESULTS_DIR SCRIPT SET SIZES TARGET TIMEOUT",
@@ -29,9 +31,7 @@ def arguments_of(make, repo, tmp_path):
     (tmp_path / ".venv/bin").mkdir(parents=True)
     for name in ("scalelab", "python"):
         program = tmp_path / ".venv/bin" / name
-        program.write_text(
-            f'#!/bin/sh\nexec "{sys.executable}" -Sc "import json, sys; print(json.dumps(sys.argv[1:]))" "$@"\n'
-        )
+        program.write_text(f'#!/bin/sh\nexec "{sys.executable}" -Sc "{PRINT_ARGUMENTS}" "$@"\n')
         program.chmod(0o755)
 
     def run(*words, env=None):

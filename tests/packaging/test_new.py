@@ -1,7 +1,6 @@
 import json
 
 import pytest
-
 from scalelab.scaffold.origin import source_of
 
 

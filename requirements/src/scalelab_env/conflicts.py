@@ -30,7 +30,7 @@ def explain_conflict(output: str, requirements: list[Requirement]) -> str | None
     elif absent and "WARNING: Retrying" not in last_try:
         heading = "A requirement cannot be met, so no lock was changed:"
         text, versions = absent[-1]
-        causes = [f"nothing satisfies {text}; the newest on offer: {_newest(versions)}"]
+        causes = [f"nothing satisfies {text}: {_on_offer(versions)}"]
         involved = [_name(text)]
     else:
         return None
@@ -49,8 +49,10 @@ def _name(requirement: str) -> str:
     return canonical(re.split(r"[^\w.-]", requirement)[0])
 
 
-def _newest(versions: str) -> str:
-    return ", ".join(versions.split(", ")[-3:])
+def _on_offer(versions: str) -> str:
+    if versions == "none":
+        return "the index has no such package for this Python and platform"
+    return f"the newest versions are {', '.join(versions.split(', ')[-3:])}"
 
 
 def _parents(output: str) -> dict[str, set[str]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from scalelab_env.markers import is_supported
 from scalelab_env.messages import EnvInputError
 
 # With this line, a file takes whichever torch its index offers instead of the one in torch.txt.
@@ -15,7 +16,11 @@ _OPTION = re.compile(
     r"-[if]|--(index-url|extra-index-url|find-links|trusted-host|no-index"
     r"|pre|prefer-binary|only-binary|no-binary)\b"
 )
-_REQUIREMENT = re.compile(r"(?P<name>[A-Za-z0-9][\w.-]*)\s*(\[[^]]*\])?\s*((?:[<>(;]|[=!~]=).*)?")
+_LIMIT = r"\s*(?:[<>]=?|[=!~]=|===)\s*\d[\w.*+!-]*\s*"
+_REQUIREMENT = re.compile(
+    rf"(?P<name>[A-Za-z0-9][\w.-]*)\s*(?P<extras>\[[\w\s.,-]*\])?\s*"
+    rf"\(?(?P<limits>{_LIMIT}(?:,{_LIMIT})*)?\)?\s*(?:;\s*(?P<marker>.+))?"
+)
 
 
 def canonical(name: str) -> str:
@@ -105,7 +110,8 @@ def _requirement(line: str, prefix: str, origin: str) -> Requirement:
             f"{origin}: `{line}` is not a package and its versions, such as `pandas>=3`. "
             "A lock holds no URL or path: for a local wheel, add `--find-links FOLDER`."
         )
-    name = canonical(found["name"])
-    versions, _, marker = found[0].removeprefix(found["name"]).partition(";")
-    text = prefix + name + "".join(versions.split()) + (f" ; {marker.strip()}" if marker else "")
-    return Requirement(name, text, origin)
+    name, marker = canonical(found["name"]), found["marker"]
+    if marker and not is_supported(marker):
+        raise EnvInputError(f"{origin}: the marker `{marker}` is not supported in a lock.")
+    spelling = "".join(f"{name}{found['extras'] or ''}{found['limits'] or ''}".split())
+    return Requirement(name, prefix + spelling + (f" ; {marker}" if marker else ""), origin)

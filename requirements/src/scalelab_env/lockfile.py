@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from scalelab_env.inputs import canonical, logical_lines, read_text, without_comment
+from scalelab_env.markers import is_supported
 from scalelab_env.messages import EnvInputError
 
 _PIN = re.compile(r"(?P<name>[\w.-]+)==(?P<version>[^\s;]+)\s*(?:;\s*(?P<marker>.+))?")
@@ -73,7 +74,7 @@ def render_lock(lock: Lock, source: str) -> str:
 def _pin(line: str, origin: str) -> Pin:
     head, *hashes = (part.strip() for part in line.split("--hash="))
     found = _PIN.fullmatch(head)
-    if not found:
+    if not found or not is_supported(found["marker"] or ""):
         raise EnvInputError(
             f"requirements/{origin}: `{head}` is not a pin. Restore the lock, then run `make lock`."
         )

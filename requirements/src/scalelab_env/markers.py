@@ -9,8 +9,6 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from scalelab_env.messages import EnvInputError
-
 _COMPARISONS: dict[type[ast.cmpop], Callable[[Any, Any], bool]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
@@ -37,18 +35,23 @@ def marker_values(python_version: str) -> dict[str, str]:
 
 
 def applies(marker: str, values: Mapping[str, str]) -> bool:
+    return not marker or _evaluate(ast.parse(marker, mode="eval").body, values)
+
+
+def is_supported(marker: str) -> bool:
     try:
-        return not marker or _evaluate(ast.parse(marker, mode="eval").body, values)
+        applies(marker, marker_values(platform.python_version()))
     except (SyntaxError, KeyError, ValueError):
-        raise EnvInputError(f"The marker `{marker}` is not supported in a lock.") from None
+        return False
+    return True
 
 
 def _evaluate(node: ast.expr, values: Mapping[str, str]) -> bool:
     match node:
-        case ast.BoolOp(ast.And(), parts):
-            return all(_evaluate(part, values) for part in parts)
-        case ast.BoolOp(ast.Or(), parts):
-            return any(_evaluate(part, values) for part in parts)
+        case ast.BoolOp(joint, parts):
+            # No short cut, so that an unsupported part shows on every machine.
+            answers = [_evaluate(part, values) for part in parts]
+            return all(answers) if isinstance(joint, ast.And) else any(answers)
         case ast.Compare(left, [comparison], [right]):
             return _compare(_text(left, values), comparison, _text(right, values))
     raise ValueError(ast.unparse(node))
