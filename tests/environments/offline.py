@@ -101,9 +101,11 @@ class Wheelhouse:
         self.torch = write_wheel(root / "cpu-index" / "torch", "torch", TORCH, "core")
         (self.torch.parent / "index.html").write_text(f'<a href="{self.torch.name}">torch</a>')
         self.scalelab = write_wheel(root / "source", "scalelab", "0.0")
+        # A constraint in the user's settings changes pip's words for "there is no local torch".
+        (root / "constraints.txt").write_text("torch<3\n")
         self.variables = {
             "PIP_CONFIG_FILE": os.devnull,
-            "PIP_CONSTRAINT": "",
+            "PIP_CONSTRAINT": str(root / "constraints.txt"),
             "PIP_EXTRA_INDEX_URL": "",
             "PIP_FIND_LINKS": str(self.folder),
             "PIP_INDEX_URL": (root / "empty-index").as_uri(),

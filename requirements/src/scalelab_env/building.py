@@ -177,7 +177,7 @@ def _install_torch(tools: Toolbox, environment: Environment) -> None:
     try:
         tools.pip("install torch", environment, *install, "--no-index")
     except ToolError as error:
-        if "No matching distribution" not in error.output:
+        if "DO NOT MATCH THE HASHES" in error.output:
             raise
         # On macOS the build on the default index is the CPU build.
         index = os.environ.get("TORCH_INDEX") or (CPU_INDEX if sys.platform == "linux" else "")

@@ -55,10 +55,11 @@ def installed_versions(environment: Environment) -> dict[str, list[str]]:
 
 def locks_against_inputs(environment: Environment) -> list[str]:
     """A sentence for each way in which a lock no longer answers its `.in` file."""
-    return [problem for path in environment.input_files for problem in _stale(path)]
+    own_torch = read_inputs(*environment.input_files).own_torch
+    return [problem for path in environment.input_files for problem in _stale(path, own_torch)]
 
 
-def _stale(input_file: Path) -> list[str]:
+def _stale(input_file: Path, own_torch: bool) -> list[str]:
     lock_file = input_file.with_suffix(".txt")
     if not lock_file.is_file():
         return [f"{lock_file.name} is missing: {input_file.name} has never been locked"]
@@ -84,7 +85,7 @@ def _stale(input_file: Path) -> list[str]:
         for name, text in dropped.items()
     ]
     if lock.torch or "torch" in lock.versions():
-        wanted = "" if inputs.own_torch else str(read_torch_inputs(input_file.parent))
+        wanted = "" if own_torch else str(read_torch_inputs(input_file.parent))
         if lock.torch != wanted:
             problems.append(f"torch is different: {lock_file.name} was compiled for another one")
     return problems
