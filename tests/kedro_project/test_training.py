@@ -91,6 +91,13 @@ def test_the_latest_rows_are_held_out_with_no_day_on_both_sides(table):
     assert (len(train_rows), len(holdout_rows)) == (321, 79)
 
 
+def test_a_trend_carries_on_into_the_latest_rows(options):
+    table = pd.DataFrame({"day": pd.date_range("2020", periods=1000), "sales": np.arange(1000)})
+    problem, train_rows, holdout_rows = prepare(table, "sales", holdout_by="day")
+    model = nodes.train(train_rows, problem, options, 0)
+    assert nodes.evaluate(model, train_rows, holdout_rows, problem)[1]["figures"]["score"] > 0.9
+
+
 def test_classes_are_held_out_in_proportion_and_by_the_seed(table):
     problem, _, holdout_rows = prepare(table, "rare")
     assert problem["task"] == "classification"

@@ -62,6 +62,12 @@ def test_times_of_day(read_column, cells, expected):
     assert read_column(cells) == [pd.Timestamp(f"2024-01-31 {time}") for time in expected]
 
 
+@pytest.mark.parametrize("form", ["%d %B %Y", "%b %d, %Y"])
+def test_every_month_by_name(read_column, form):
+    days = pd.date_range("2024-01-01", periods=12, freq="MS")
+    assert read_column(days.strftime(form)) == list(days)
+
+
 MARCH_2 = pd.Timestamp("2024-03-02")
 
 

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.table import Table
 
-from scalelab.cli.console import out
-from scalelab.cli.pipeline import DataDir, ProjectDir, require_extra
+from scalelab.cli.console import DataDir, ProjectDir, out, require_extra
 from scalelab.errors import ScalelabError
 from scalelab.tables.wording import count, listing
 
@@ -59,7 +58,8 @@ def _find_data_dir(source: str, root: Path | None, data_dir: Path | None) -> Pat
         logging.disable(logging.INFO)  # Kedro announces itself when it is imported
         from scalelab.datasets.session import create_session
 
-        create_session(project, source, None).load_context()  # which may write it on first use
+        with create_session(project, source, None) as session:
+            session.load_context()  # which may write it on first use
     return project.data_dir
 
 

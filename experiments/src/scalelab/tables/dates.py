@@ -100,7 +100,7 @@ def dates_from_numbers(spellings: "pd.Series[str]") -> "pd.Series[pd.Timestamp]"
 
 def _spaced(days: "pd.Series[str]") -> "pd.Series[str]":
     days = days.str.lower().str.replace(r"(\d)(?:st|nd|rd|th)\b", r"\1", regex=True)
-    days = days.str.replace(rf"([a-z]{{3}}){_MONTH_ENDINGS}?", r" \1 ", regex=True)
+    days = days.str.replace(rf"([a-z]{{3}}){_MONTH_ENDINGS}?(?![a-z])", r" \1 ", regex=True)
     return days.str.replace(r"[^0-9a-z]+", " ", regex=True).str.strip()
 
 

@@ -4,8 +4,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scalelab.errors import BadInputError
 from scalelab.tables.numbers import narrowest
 from scalelab.tables.reader import kind_of
+from scalelab.tables.wording import quote
+
+_LARGEST = 1e150  # whose square is still a float
 
 
 def with_date_parts(table: pd.DataFrame) -> pd.DataFrame:
@@ -35,4 +39,7 @@ def as_numbers(values: "pd.Series[Any]") -> np.ndarray:
     """Floats with NaN for what is missing; dates count days."""
     if kind_of(values) == "date":
         values = (values - pd.Timestamp(0, unit="s")) / pd.Timedelta(days=1)
-    return values.to_numpy("float64", na_value=np.nan)
+    numbers = values.to_numpy("float64", na_value=np.nan)
+    if (np.abs(numbers) > _LARGEST).any():
+        raise BadInputError(f"{quote(values.name)} has values past {_LARGEST}. Rescale or drop it.")
+    return numbers

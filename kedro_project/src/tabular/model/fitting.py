@@ -13,6 +13,7 @@ from tabular.model.options import TrainingOptions
 
 _FOLDS = 8
 _MOST_VALIDATION_ROWS = 2000
+_MOST_RIDGE_ROWS = 5000
 _AVERAGING = 0.95  # of the weights over steps, which evens out the noise of minibatches
 _LEAST_GAIN = 0.002  # of the first validation loss
 
@@ -46,6 +47,10 @@ def fit(
     def losses(model: Ensemble, batch: Tensor) -> Tensor:
         return _member_losses(model(*(part[batch] for part in inputs)), targets[batch])
 
+    if targets.is_floating_point():
+        sample = order[(starts + torch.arange(validation_size, rows)[:_MOST_RIDGE_ROWS]) % rows]
+        values, _ranks, codes = inputs
+        network.start_from_ridge(values[sample], codes[sample], targets[sample])
     optimiser = torch.optim.AdamW(
         network.parameters(), options.learning_rate, weight_decay=options.weight_decay, fused=True
     )

@@ -11,6 +11,8 @@ from tabular.model.options import TrainingOptions
 from tabular.model.preprocessing import Preprocessing
 
 _MOST_PIECES = 2048  # a wide table gets fewer for each column
+_HIDDEN_REACH = 6  # standard deviations; far outliers would swamp the hidden layers
+_MOST_RIDGE_INPUTS = 500
 
 
 class MemberLinear(nn.Module):
@@ -44,8 +46,23 @@ class Ensemble(nn.Module):
         )
 
     def forward(self, values: Tensor, ranks: Tensor, codes: Tensor) -> Tensor:
-        one_hot = values.new_zeros(*codes.shape[:2], self.code_count).scatter_(2, codes.long(), 1)
+        plain = self._plain(values, codes)
         pieces = (ranks[..., None] * self.bins - torch.arange(self.bins)).clamp_(0, 1).sub_(0.5)
-        plain = torch.cat([values, one_hot], dim=2)
-        outputs: Tensor = self.direct(plain) + self.hidden(torch.cat([plain, pieces.flatten(2)], 2))
+        tamed = plain.clamp(-_HIDDEN_REACH, _HIDDEN_REACH)
+        outputs: Tensor = self.direct(plain) + self.hidden(torch.cat([tamed, pieces.flatten(2)], 2))
         return outputs
+
+    def _plain(self, values: Tensor, codes: Tensor) -> Tensor:
+        one_hot = values.new_zeros(*codes.shape[:2], self.code_count).scatter_(2, codes.long(), 1)
+        return torch.cat([values, one_hot], dim=2)
+
+    @torch.no_grad()
+    def start_from_ridge(self, values: Tensor, codes: Tensor, targets: Tensor) -> None:
+        """Put a ridge regression in the direct path, so that trends carry on past the data."""
+        if self.direct.weight.shape[1] > min(_MOST_RIDGE_INPUTS, targets.shape[1] / 2):
+            return
+        plain = self._plain(values, codes).double()
+        penalised = plain.mT @ plain + torch.eye(plain.shape[2])
+        self.direct.weight.copy_(
+            torch.linalg.solve(penalised, plain.mT @ targets[..., None].double())
+        )

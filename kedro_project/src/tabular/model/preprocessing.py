@@ -13,7 +13,7 @@ from tabular.model.features import as_numbers
 
 MAX_CATEGORIES = 100
 _QUANTILES = 64
-_CLIP = 6  # standard deviations; far outliers would otherwise swamp the first layer
+_REACH = 6  # standard deviations: how far a value may lie out, if no training row lay further
 
 
 class Scale(TypedDict):
@@ -76,7 +76,8 @@ class Preprocessing:
             missing = np.isnan(numbers)
             numbers = np.where(missing, np.median(scale["quantiles"]), numbers)
             standard = (numbers - scale["mean"]) / scale["spread"]
-            values.append(standard.clip(-_CLIP, _CLIP).astype("float32"))
+            seen = np.abs(np.subtract(scale["quantiles"], scale["mean"])).max() / scale["spread"]
+            values.append(standard.clip(-max(seen, _REACH), max(seen, _REACH)).astype("float32"))
             ranks.append(_rank(numbers, scale["quantiles"]).astype("float32"))
             gaps += [missing] if scale["has_gaps"] else []
         first_code = 0

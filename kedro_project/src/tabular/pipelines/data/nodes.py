@@ -35,8 +35,8 @@ def clean(
         notes.append(f"Dropped {count(blank, 'row')}: no values.")
     if repeats := int(table.duplicated().sum()):
         notes.append(f"Kept {count(repeats, 'row')} equal to an earlier row.")
-    for name in table.select_dtypes("str").columns:
-        if alike := _alike_labels(table[name]):
+    for name, values in table.select_dtypes("str").items():
+        if alike := _alike_labels(values):
             notes.append(f"Kept {listing(alike)} apart in {quote(name)}, though they look alike.")
     return table, notes
 
