@@ -2,6 +2,7 @@
 
 import random
 import tempfile
+from collections import namedtuple
 from pathlib import Path
 
 import pipelines_tools as tools
@@ -9,9 +10,11 @@ import pipelines_tools as tools
 DATASETS, ROWS = 20, 2_000
 MANY_DATASETS = 200
 LONG_TABLES = (500_000, 2_000_000)
-REPEATS = 3
+REPEATS = 5
 PEERS = {"Snakemake": tools.snakemake, "DVC": tools.dvc}
 LOOP = "loop of kedro run"
+
+Trial = namedtuple("Trial", ["cold", "idle", "pages"])
 
 
 def main():
@@ -20,31 +23,39 @@ def main():
 
 
 def against_other_tools(folder):
-    print(f"\n{DATASETS} datasets of {ROWS:,} rows, no target, {tools.JOBS} jobs (DVC: one)")
+    """scalelab runs again just before each other tool, so that both meet the machine alike."""
+    print(f"\n{DATASETS} datasets of {ROWS:,} rows, no target, {tools.JOBS} jobs (DVC, loop: one)")
     print(f"{'seconds, CPU (wall)':20}{'cold':>16}{'nothing changed':>18}{'one changed':>16}")
-    cold, idle, pages = {}, {}, {}
-    for label, tool in {"scalelab": tools.scalelab, LOOP: tools.kedro_loop, **PEERS}.items():
-        data = folder / tool.__name__
-        names = write_datasets(data, DATASETS, ROWS)
-        command = tool(data, names)
-        warm_up(tool, folder / f"warm_{tool.__name__}")
-        cold[label] = tools.measure(command, data)
-        pages[label] = [(data / "08_reporting" / n / "report.html").read_bytes() for n in names]
-        assert pages[label] == pages["scalelab"], f"{label} did other work"
-        cells = [cell(cold[label]), "as cold", "as cold"]
-        if label != LOOP:
-            idle[label] = median_cost(command, data)
-            write_table(data / "01_raw" / names[0] / "data.csv", ROWS, seed=DATASETS)
-            cells[1:] = cell(idle[label]), cell(tools.measure(command, data))
-        print(f"{label:20}{cells[0]:>16}{cells[1]:>18}{cells[2]:>16}", flush=True)
+    goals = []
+    for label, tool in {LOOP: tools.kedro_loop, **PEERS}.items():
+        ours = try_tool("scalelab", tools.scalelab, folder / label.split()[0] / "ours")
+        theirs = try_tool(label, tool, folder / label.split()[0] / "theirs")
+        assert theirs.pages == ours.pages, f"{label} did other work"
+        least = 5 if label == LOOP else 3
+        goals.append((f"cold CPU, {label} / scalelab", theirs.cold.cpu / ours.cold.cpu, least))
+        if label == LOOP:
+            ratio = theirs.cold.cpu / DATASETS / ours.idle.cpu
+            goals.append(("nothing changed, CPU, one kedro run / scalelab", ratio, 4))
+        else:
+            ratio = theirs.idle.wall / ours.idle.wall
+            goals.append((f"nothing changed, wall, {label} / scalelab", ratio, 1))
+    return [goal(*each) for each in goals]
 
-    ours, one_kedro_run = idle["scalelab"], cold[LOOP].cpu / DATASETS
-    for label, least in {LOOP: 5, **dict.fromkeys(PEERS, 3)}.items():
-        ratio = cold[label].cpu / cold["scalelab"].cpu
-        yield goal(f"cold CPU, {label} / scalelab", ratio, at_least=least)
-    yield goal("nothing changed, CPU, one kedro run / scalelab", one_kedro_run / ours.cpu, 4)
-    for label in PEERS:
-        yield goal(f"nothing changed, wall, {label} / scalelab", idle[label].wall / ours.wall, 1)
+
+def try_tool(label, tool, folder):
+    warm_up(tool, folder / "warm")
+    data = folder / "data"
+    names = write_datasets(data, DATASETS, ROWS)
+    command = tool(data, names)
+    cold = tools.measure(command, data)
+    pages = [(data / "08_reporting" / name / "report.html").read_bytes() for name in names]
+    idle, cells = None, ("as cold", "as cold")
+    if label != LOOP:
+        idle = median_cost(command, data)
+        write_table(data / "01_raw" / names[0] / "data.csv", ROWS, seed=DATASETS)
+        cells = cell(idle), cell(tools.measure(command, data))
+    print(f"{label:20}{cell(cold):>16}{cells[0]:>18}{cells[1]:>16}", flush=True)
+    return Trial(cold, idle, pages)
 
 
 def as_data_grows(folder):

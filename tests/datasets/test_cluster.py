@@ -52,3 +52,10 @@ def test_outputs_equal_a_local_run_also_when_a_worker_is_killed(first_run, shops
     # The same workers must not answer with the code that they ran before.
     shops.edit("src/shops/pipeline_registry.py", "len(items)", "100 * len(items)")
     assert shops.datasets("north", "--scheduler", scheduler)["north"]["metrics"]["items"] == 200
+
+
+def test_a_malformed_address_gets_one_line(shops):
+    result = shops.run("north", "--force", "--scheduler", "tcp://127.0.0.1:port")
+    assert result.returncode == 2
+    [line] = result.stderr.splitlines()
+    assert line.startswith("No Dask scheduler answers")

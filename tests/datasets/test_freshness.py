@@ -5,6 +5,16 @@ from scalelab.datasets.freshness import assess
 from scalelab.datasets.jobs import Job
 from scalelab.datasets.project import find_project
 
+FEED = """
+from kedro.io import AbstractDataset
+
+class Feed(AbstractDataset):
+    def __init__(self): pass
+    def load(self): return {"EUR": 5}
+    def save(self, data): raise NotImplementedError
+    def _describe(self): return {}
+"""
+
 
 def reasons(shops, dataset="north", target=None, force=False):
     project = find_project(shops.root)
@@ -80,3 +90,12 @@ def test_with_nothing_to_do_neither_kedro_nor_pandas_is_imported(first_run):
     assert "2 datasets: 2 up to date" in result.stdout
     assert f"{run.name}/report.html" in result.stdout
     assert list(shops.results.iterdir()) == [run]
+
+
+def test_an_input_that_is_no_local_file_is_never_taken_for_unchanged(shops):
+    (shops.root / "src/shops/feed.py").write_text(FEED)
+    shops.edit(
+        "conf/base/catalog.yml", "json.JSONDataset\n  filepath: data/rates.json", "shops.feed.Feed"
+    )
+    assert shops.datasets("north")["north"]["metrics"]["total"] == 15
+    assert reasons(shops) == ["input cannot be checked: rates"]

@@ -1,13 +1,12 @@
 """`scalelab pipeline`: run a Kedro project on one dataset or many."""
 
 from contextlib import closing
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scalelab.cli.console import AsJson, ResultsDir, err, out
+from scalelab.cli.console import AsJson, DataDir, ProjectDir, ResultsDir, err, out, require_extra
 from scalelab.datasets.batch import Batch, Observer, Request, run_batch
 from scalelab.datasets.project import find_project
 from scalelab.errors import BadInputError, ScalelabError
@@ -24,13 +23,6 @@ from scalelab.workspace import default_results_dir
 
 if TYPE_CHECKING:
     from rich.progress import Progress
-
-ProjectDir = Annotated[
-    Path | None, typer.Option("--project", help="A Kedro project.", show_default="kedro_project")
-]
-DataDir = Annotated[
-    Path | None, typer.Option(help="The folder of the data layers.", show_default="the project's")
-]
 
 
 def pipeline(
@@ -77,14 +69,11 @@ def pipeline(
     show_failures(err, batch.datasets, batch.folder)
     if batch.record:
         show_drift(err, batch.record)
+    if batch.problem:
+        raise ScalelabError(batch.problem)
     if failed := [entry for entry in batch.datasets.values() if entry["status"] == "failed"]:
         kind = BadInputError if alone and failed[0]["bad_input"] else ScalelabError
         raise typer.Exit(kind.exit_status)
-
-
-def require_extra(extra: str, *modules: str) -> None:
-    if not all(map(find_spec, modules)):
-        raise BadInputError(f"This needs the extra `{extra}`: pip install 'scalelab[{extra}]'")
 
 
 def _show(batch: Batch, data_dir: Path, alone: bool) -> None:

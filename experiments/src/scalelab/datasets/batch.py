@@ -42,6 +42,8 @@ class Batch:
     record: Record | None = None
     folder: Path | None = None
     """This run's folder or, if nothing had changed, that of the run which holds these results."""
+    problem: str | None = None
+    """Why a run that took place has no record, such as a full disk."""
 
 
 class Observer:
@@ -83,7 +85,13 @@ def run_batch(request: Request, observer: Observer) -> Batch:
                     reasons = outcomes[job.dataset].reasons * (outcome.status != "up_to_date")
                     outcomes[job.dataset] = replace(outcome, reasons=reasons)
                     observer.finish(job.dataset, outcome.status)
-            run = save_run(draft, settings, jobs, outcomes, layout)
+            try:
+                run = save_run(draft, settings, jobs, outcomes, layout)
+            except OSError as error:
+                problem = (
+                    f"The run could not be recorded in {request.results_dir}: {error.strerror}."
+                )
+                return Batch(dataset_entries(outcomes), problem=problem)
     if len(jobs) > 1:
         _comparison_memo(request, outcomes).write(str(run.folder))
     return Batch(run.record["datasets"], run.record, run.folder)

@@ -14,6 +14,7 @@ from contextlib import suppress
 from typing import Any
 
 import distributed
+from distributed.comm import get_address_host_port
 
 from scalelab.datasets.jobs import Job, Outcome
 from scalelab.datasets.workers import EXECUTE, TICK_SECONDS, Worker, stop_all
@@ -47,6 +48,7 @@ def run_on_cluster(
 def _connect(scheduler: str) -> Any:
     client_class: Any = distributed.Client
     try:
+        get_address_host_port(scheduler)  # A client given a malformed address hangs at exit.
         return client_class(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise BadInputError(f"No Dask scheduler answers at {scheduler!r}: {error}") from error

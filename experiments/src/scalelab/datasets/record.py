@@ -11,7 +11,6 @@ from scalelab.datasets.freshness import read_stamp
 from scalelab.datasets.jobs import Job, Outcome
 from scalelab.datasets.layout import Layout
 from scalelab.datasets.names import settings_path
-from scalelab.errors import ScalelabError
 from scalelab.runs.provenance import describe
 from scalelab.runs.store import PAGE_FILE, Draft, Record, Run
 
@@ -51,25 +50,19 @@ def save_run(
     data_dir = project.copied_from or project.data_dir
     dataset_settings = [settings_path(name) for name in outcomes]
     entries = dataset_entries(outcomes)
-    try:
-        for job in jobs:
-            if outcomes[job.dataset].reasons:
-                entries[job.dataset]["log"] = _keep_log(job, draft.folder)
-        provenance = describe(
-            draft,
-            command=[*command, "--", *outcomes],
-            code=[*project.code_files(), *_outside_code(jobs, outcomes)],
-            data=[data_dir / path for path in inputs if path not in dataset_settings],
-            settings_files=[*project.conf_files(), *(data_dir / path for path in dataset_settings)],
-        )
-        record = draft.record(settings=settings, datasets=entries, **provenance)
-        (draft.folder / PAGE_FILE).write_text(comparison_page(record), "utf-8", "backslashreplace")
-        return draft.save(record)
-    except OSError as error:
-        raise ScalelabError(
-            f"The run could not be recorded in {draft.folder.parent}: {error.strerror}. "
-            "Datasets that finished are kept."
-        ) from error
+    for job in jobs:
+        if outcomes[job.dataset].reasons:
+            entries[job.dataset]["log"] = _keep_log(job, draft.folder)
+    provenance = describe(
+        draft,
+        command=[*command, "--", *outcomes],
+        code=[*project.code_files(), *_outside_code(jobs, outcomes)],
+        data=[data_dir / path for path in inputs if path not in dataset_settings],
+        settings_files=[*project.conf_files(), *(data_dir / path for path in dataset_settings)],
+    )
+    record = draft.record(settings=settings, datasets=entries, **provenance)
+    (draft.folder / PAGE_FILE).write_text(comparison_page(record), "utf-8", "backslashreplace")
+    return draft.save(record)
 
 
 def _outside_code(jobs: Sequence[Job], outcomes: Mapping[str, Outcome]) -> list[Path]:

@@ -13,7 +13,7 @@ from scalelab.datasets.names import find_dataset, raw_folder
 from scalelab.datasets.project import Project, find_project
 from scalelab.datasets.snapshot import restore_snapshot
 from scalelab.datasets.workers import LOAD_CONTEXT, SURVEY, LocalPool
-from scalelab.errors import BadInputError
+from scalelab.errors import BadInputError, ScalelabError
 from scalelab.runs.store import Record, Run
 
 
@@ -43,7 +43,8 @@ def rerun(record: Record, results_dir: Path) -> Run:
         restore_snapshot(settings, scratch)
         request = Request(scratch, results_dir, settings["datasets"], target=settings["target"])
         batch = run_batch(request, Observer())
-    assert batch.folder and batch.record, "an empty folder has nothing up to date"
+    if batch.folder is None or batch.record is None:
+        raise ScalelabError(batch.problem)
     return Run(batch.folder, batch.record)
 
 

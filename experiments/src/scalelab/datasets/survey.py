@@ -75,11 +75,8 @@ def _bare(entry: object) -> dict[str, object]:
 
 
 def _require_templated(inputs: dict[str, Config], outputs: dict[str, Config]) -> None:
-    shared = [
-        name
-        for name, config in outputs.items()
-        if PLACEHOLDER not in (location(config) or str(config))
-    ]
+    places = {name: location(entry) or entry.get("table_name") for name, entry in outputs.items()}
+    shared = [name for name, place in places.items() if place and PLACEHOLDER not in place]
     if shared:
         problem = f"every dataset would overwrite the same {', '.join(map(repr, shared))}"
     elif PLACEHOLDER not in str([inputs, outputs]):

@@ -28,6 +28,8 @@ LOAD_CONTEXT = "scalelab.datasets.survey:load_context"
 
 TICK_SECONDS = 0.2
 _GRACE_SECONDS = 3
+# On a cluster nobody is left to stop a worker if the command that began the run is killed.
+_IDLE_SECONDS = 600
 # What most workers would import anyway. None of it has side effects, as `kedro.framework` has.
 _SHARED_IMPORTS = (
     "dynaconf",
@@ -103,11 +105,14 @@ class Worker:
 
     def stop(self) -> None:
         """Wait briefly for the worker to tidy up, then end it and whatever it started."""
+        if self.connection.closed:
+            return
         self._process.join(_GRACE_SECONDS)
         self._process.kill()
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.join()
+        self.connection.close()
 
 
 class LocalPool:
@@ -193,7 +198,7 @@ def _serve(connection: Connection) -> None:
     use_one_thread()
     sys.stdout, sys.stderr = (_silenced(descriptor) for descriptor in (1, 2))
     with suppress(KeyboardInterrupt, EOFError):
-        while request := connection.recv():
+        while connection.poll(_IDLE_SECONDS) and (request := connection.recv()):
             task, arguments = request
             try:
                 connection.send(pkgutil.resolve_name(task)(*arguments))

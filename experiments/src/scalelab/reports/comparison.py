@@ -33,9 +33,8 @@ def _figure_keys(datasets: Datasets) -> list[str]:
     """Every number that some dataset reports, so a project's own figures get a column too."""
     reports = [entry["metrics"] for entry in datasets.values()]
     keys = dict.fromkeys([*_FIRST_FIGURES, *(key for metrics in reports for key in metrics)])
-    return [key for key in keys if any(number(each, key) is not None for each in reports)][
-        :_MOST_FIGURES
-    ]
+    numeric = [key for key in keys if any(number(each, key) is not None for each in reports)]
+    return numeric[:_MOST_FIGURES]
 
 
 def _charts(datasets: Datasets) -> dict[str, str]:
