@@ -33,14 +33,14 @@ PACKAGES = [
 ]
 
 
-def write_wheel(folder, name, version, *requires, code=""):
+def write_wheel(folder, name, version, *requires, code="", tag="py3-none-any"):
     module = name.replace("-", "_")
     info = f"{module}-{version}.dist-info"
     metadata = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
     files = {
         f"{module}.py": f"__version__ = {version!r}\n{code}",
         f"{info}/METADATA": "\n".join(metadata + [f"Requires-Dist: {r}" for r in requires]) + "\n",
-        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
     }
     return _pack(folder / f"{module}-{version}-py3-none-any.whl", info, files)
 
@@ -98,7 +98,9 @@ class Wheelhouse:
         for package in PACKAGES:
             write_wheel(self.folder, *package)
         # Out of pip's sight, so that locking is seen to need no torch wheel.
-        self.torch = write_wheel(root / "cpu-index" / "torch", "torch", TORCH, "core")
+        # It misstates its platform inside, which `pip check` objects to and a build must survive.
+        index = root / "cpu-index" / "torch"
+        self.torch = write_wheel(index, "torch", TORCH, "core", tag="py3-none-win32")
         (self.torch.parent / "index.html").write_text(f'<a href="{self.torch.name}">torch</a>')
         self.scalelab = write_wheel(root / "source", "scalelab", "0.0")
         # A constraint in the user's settings changes pip's words for "there is no local torch".

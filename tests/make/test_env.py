@@ -90,6 +90,16 @@ def test_any_target_follows_a_changed_lock(run, workspace, house):
     assert drift(workspace) == []
 
 
+def test_undoing_a_bad_lock_undoes_what_it_installed(run, workspace, house):
+    lock = workspace / "requirements/dev.txt"
+    sound = lock.read_text()
+    lock.write_text(f"{house.pin('gamma')}\n")
+    assert "gamma 1.0 has requirement core>=2" in run("ready").stderr
+    lock.write_text(sound)
+    assert run("ready").returncode == 0
+    assert drift(workspace) == []
+
+
 def test_a_moved_workspace_does_not_trust_its_venv(make, workspace, house, tmp_path):
     copy = shutil.copytree(workspace, tmp_path / "copy", symlinks=True)
     assert "is not built" in make("env-check", cwd=copy, env=house.variables).stdout
@@ -142,6 +152,12 @@ def test_a_local_torch_with_the_wrong_hash_is_reported_not_passed_over(
     refused = run("env", "VENV=tampered", env=variables)
     assert refused.returncode != 0
     assert "DO NOT MATCH THE HASHES" in refused.stderr
+
+
+def test_a_lock_that_lacks_a_dependency_is_not_a_finished_build(run, workspace, house):
+    write_lock(workspace / "requirements", "partial", ["alpha"], [house.pin("alpha")])
+    assert "alpha 1.0 requires core" in run("env", "VENV=partial").stderr
+    assert "did not finish" in run("env-check", "VENV=partial").stdout
 
 
 def test_an_unknown_environment_gets_the_near_match(run, workspace):

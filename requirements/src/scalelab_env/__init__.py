@@ -4,7 +4,7 @@ from scalelab_env.building import ensure_environment
 from scalelab_env.differences import Difference, drift
 from scalelab_env.environment import environment_folder, lock_files
 from scalelab_env.messages import EnvError, redact
-from scalelab_env.source import named_source, remember_source
+from scalelab_env.source import remember_source, require_source
 
 __all__ = [
     "Difference",
@@ -13,7 +13,7 @@ __all__ = [
     "ensure_environment",
     "environment_folder",
     "lock_files",
-    "named_source",
     "redact",
     "remember_source",
+    "require_source",
 ]

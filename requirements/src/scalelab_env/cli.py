@@ -73,7 +73,7 @@ def _check(environments: list[Environment]) -> int:
         if environment.read_stamp():
             drifted = [str(difference) for difference in installed_against_locks(environment)]
             if environment.is_main and "scalelab" not in installed_versions(environment):
-                drifted.append("scalelab is missing")
+                drifted.append("scalelab is missing: none is installed")
             if drifted:
                 _report(f"{environment} has drifted from its locks; run `{repair}`:", drifted)
                 status = 1

@@ -37,7 +37,7 @@ def find_source(workspace: Path, named: str | None = None) -> Source:
     return Source(location, digest(redact(location)))
 
 
-def named_source(text: str) -> str:
+def require_source(text: str) -> str:
     """The URL or absolute path that a user means by `text`, refused if there is no such file."""
     location = _absolute(text)
     if "://" not in location and not Path(location).exists():

@@ -8,8 +8,6 @@ from scalelab_env.inputs import Requirement, read_inputs
 from scalelab_env.lockfile import read_lock
 from scalelab_env.messages import EnvInputError
 
-CPU_INDEX = "https://download.pytorch.org/whl/cpu"
-
 
 @dataclass(frozen=True)
 class TorchInputs:
@@ -42,5 +40,5 @@ def write_stand_in(torch: TorchInputs, folder: Path) -> None:
     info = f"torch-{torch.build}.dist-info"
     with zipfile.ZipFile(folder / f"torch-{torch.build}-py3-none-any.whl", "w") as wheel:
         wheel.writestr(f"{info}/METADATA", "\n".join(metadata) + "\n")
-        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")
         wheel.writestr(f"{info}/RECORD", "")

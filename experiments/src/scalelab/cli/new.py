@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from scalelab_env import named_source, redact
+from scalelab_env import redact, require_source
 
 from scalelab.cli.console import out
 from scalelab.scaffold.origin import running_source
@@ -23,7 +23,7 @@ def new(
     ] = None,
 ) -> None:
     """Write a workspace: Makefile, Kedro project, locks and the example experiments."""
-    location = named_source(source) if source else running_source()
+    location = require_source(source) if source else running_source()
     write_workspace(folder, location)
     lines = [f"Wrote a workspace in {folder}.", "", f"  cd {shlex.quote(str(folder))}"]
     if location:
