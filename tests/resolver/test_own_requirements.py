@@ -60,6 +60,19 @@ def test_a_constraint_is_named_as_the_cause(trace, tmp_path):
     assert search["tree"][0]["reason"] == "needs core>=9, but a constraint needs core<9"
 
 
+def test_a_package_with_an_extra_is_chosen_once(trace):
+    assert search_of(trace("core[any]", "--json"))["chosen"] == {"core": "9.0"}
+
+
+def test_an_interpreter_too_old_for_the_traced_pip_is_bad_input(trace, tmp_path):
+    old = tmp_path / "python"
+    old.write_text('#!/bin/sh\necho 3.9 "$0"\n')
+    old.chmod(0o755)
+    finished = trace("core", "--python", old)
+    assert finished.returncode == 2
+    assert "or later, not 3.9" in finished.stderr
+
+
 def test_a_failing_resolution_is_a_result_with_pips_own_words(trace):
     search = search_of(trace("old==1.0\napp>=8", "--json"))
     assert (search["outcome"], search["rejected"], search["chosen"]) == ("failed", 2, {})

@@ -120,3 +120,12 @@ def test_another_interpreter_gives_its_own_packages_locks_and_drift():
 def test_a_path_that_is_no_interpreter_is_bad_input():
     with pytest.raises(BadInputError, match="not a working Python"):
         save(python=Path("nowhere/python"))
+
+
+def test_a_script_outside_git_is_copied_and_the_working_folder_gives_the_commit(monkeypatch):
+    script = write("elsewhere/train.py", "print(1)").absolute()
+    monkeypatch.chdir(write("checkout/README.md").parent)
+    commit_all()
+    run = save([script])
+    assert run.record["git"]["commit"] == git("rev-parse", "HEAD")
+    assert [copy.read_text() for copy in run.folder.glob("code/**/train.py")] == ["print(1)"]

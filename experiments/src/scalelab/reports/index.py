@@ -52,7 +52,7 @@ def _row(run: Run) -> Row:
     record = run.record
     git = record["git"] or {}
     page = PAGE_FILE if (run.folder / PAGE_FILE).exists() else RECORD_FILE
-    flags = {"uncommitted changes": git.get("dirty"), "drift": record["drift"]}
+    flags = {"dirty": git.get("dirty"), "drift": record["drift"]}
     return Row(
         record=record,
         link=f"{run.folder.name}/{page}",

@@ -18,6 +18,7 @@ class Installer:
     pip: str
     resolver: str
     flags: tuple[str, ...]
+    oldest_python: str | None
     newest_python: str | None
 
     @property
@@ -84,7 +85,9 @@ def _parse(settings: dict[str, Any]) -> Experiment:
         facts = settings["pips"][pip]
         resolver = resolver or facts["resolver"]
         flags = () if resolver == facts["resolver"] else (_RESOLVER_FLAGS[resolver],)
-        return Installer(pip, resolver, flags, facts.get("newest_python"))
+        return Installer(
+            pip, resolver, flags, facts.get("oldest_python"), facts.get("newest_python")
+        )
 
     tags = settings["wheel_tags"]
     controls = {

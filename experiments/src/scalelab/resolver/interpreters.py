@@ -16,6 +16,9 @@ class Python:
     version: str  # such as "3.10"
     executable: Path
 
+    def is_older_than(self, version: str | None) -> bool:
+        return version is not None and _numbers(self.version) < _numbers(version)
+
     def is_newer_than(self, version: str | None) -> bool:
         return version is not None and _numbers(self.version) > _numbers(version)
 

@@ -126,6 +126,8 @@ def _own_part(experiment: Experiment, lab: Lab, requirements: Path, settings: Se
     python = probe(settings.python) if settings.python else RUNNING
     if python is None:
         raise BadInputError(f"{settings.python} is not a working Python interpreter.")
+    if python.is_older_than(oldest := experiment.current.oldest_python):
+        raise BadInputError(f"The traced pip needs Python {oldest} or later, not {python.version}.")
     return Part(
         "search",
         "The search",

@@ -49,16 +49,16 @@ def _trace(
     if not finished.succeeded and finished.could_not_connect and not any(map(is_attempt, events)):
         raise NotRunError(f"The package index is out of reach.\n{finished.excerpt()}")
     if not events and finished.exit_status is not None:
-        raise BadInputError(
-            f"pip found nothing to resolve in {' '.join(request)}:\n{finished.excerpt()}"
-        )
+        raise BadInputError(f"pip could not start on {' '.join(request)}:\n{finished.excerpt()}")
+    # resolvelib pins `name[extra]` as if it were a package of its own, beside `name`.
+    pins = events[-1]["pins"] if events and events[-1]["event"] == "end" else {}
     outcomes = {0: "resolved", None: "timed_out"}
     return {
         "request": " ".join(request),
         "outcome": outcomes.get(finished.exit_status, "failed"),
         "time_limit": timeout,
         "pip_says": "" if finished.succeeded else finished.excerpt(),
-        "chosen": next((event["pins"] for event in events if event["event"] == "end"), {}),
+        "chosen": {name: version for name, version in pins.items() if "[" not in name},
         "attempts": sum(map(is_attempt, events)),
         "rejected": sum(event["event"] == "reject" for event in events),
         "backtracks": sum(event["event"] == "back_up" for event in events),

@@ -52,15 +52,8 @@ class Tracer(BaseReporter[Any, Any, str]):
         ranges: dict[tuple[str, str], Any] = {}
         for requirement, parent in information:
             by = f"{parent.name} {parent.version}" if parent else "you"
-            candidate, install = requirement.get_candidate_lookup()
-            if requirement.name == REQUIRES_PYTHON_IDENTIFIER:
-                ranges[by, str(requirement)] = None
-            elif install:
-                ranges[by, f"{requirement.name}{install.specifier}"] = install.specifier
-            else:
-                ranges[
-                    by, f"{candidate.name}=={candidate.version}" if candidate else str(requirement)
-                ] = None
+            needs, versions = _describe(requirement)
+            ranges[by, needs] = versions
             if constraint := self.constraints.get(requirement.project_name):
                 needs = f"{requirement.project_name}{constraint.specifier}"
                 ranges["a constraint", needs] = constraint.specifier
@@ -84,6 +77,16 @@ class Tracer(BaseReporter[Any, Any, str]):
         # Closed after each event, so that a search stopped at its time limit can still be read.
         with Path(sys.argv[1]).open("a", encoding="utf-8") as events:
             print(line, file=events)
+
+
+def _describe(requirement: Any) -> tuple[str, Any]:
+    """The requirement without its markers, and its range of versions if it has one."""
+    candidate, install = requirement.get_candidate_lookup()
+    if install:
+        return f"{requirement.name}{install.specifier}", install.specifier
+    if candidate and requirement.name != REQUIRES_PYTHON_IDENTIFIER:
+        return f"{candidate.name}=={candidate.version}", None
+    return str(requirement), None
 
 
 def _pins(state: Any) -> dict[str, str]:

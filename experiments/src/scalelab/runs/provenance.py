@@ -30,7 +30,8 @@ def describe(
 ) -> Record:
     """The keys that every record has. The locks, settings and diff are copied into the draft.
 
-    A folder stands for the files in it. The first file of `code` decides the git repository.
+    A folder stands for the files in it. The git repository is that of the first file of `code` or,
+    if that has none, of the workspace.
     """
     workspace = find_workspace()
     root = workspace or Path.cwd()
@@ -100,7 +101,8 @@ def _name(file: Path, root: Path) -> str:
 
 def _keep_uncommitted(code: Sequence[Path], root: Path, folder: Path) -> Record | None:
     """Save whatever the commit cannot bring back: a patch, and copies of code outside git."""
-    repository = Repository.around(code[0].resolve().parent if code else root)
+    folders = [*(file.resolve().parent for file in code[:1]), root]
+    repository = next(filter(None, map(Repository.around, folders)), None)
     inside = [file for file in code if repository and repository.root in file.resolve().parents]
     _keep_copies([file for file in code if file not in inside], root, folder / "code")
     if repository is None:
