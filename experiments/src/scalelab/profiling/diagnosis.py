@@ -61,7 +61,7 @@ class Investigation:
         self._probed = self._first_probe()
         assessment, sure, open_doubts = self._settle()
         ends = Both(profiles[0], profiles[-1])
-        findings = explain(sure, assessment.expectation, ends, self.request.allows)
+        findings = explain(sure, assessment, ends, self.request.allows)
         for finding in findings:
             if finding.origin and finding.origin.is_data:
                 finding.proof = self._prove(finding, finding.origin)

@@ -14,7 +14,7 @@ from scalelab.profiling.request import Expect
 _MIN_STEPS = 13
 # A loop that goes through the data row by row is an epoch up to this many trips, and then a scan.
 _MAX_EPOCHS = 50
-# Work in fewer than one step in five, such as validation, is a pass over the data, up to this often.
+# Work in under one step in five, such as validation, is an honest pass up to this many times.
 _MAX_PASSES = 100
 _BATCH_NS = 5_000
 
@@ -39,7 +39,6 @@ class Scale:
 class Expectation:
     growth: Literal["constant", "linear"]
     inferred: bool
-    steps: Both[int] | None
     step_region: Region | None
     constant_regions: frozenset[Region]
 
@@ -50,7 +49,7 @@ def infer_expectation(root: Region, scale: Scale, asked: Expect) -> Expectation:
     if training and training.runs.large < MIN_REPEATS:
         training = None
     fixed_loops = _fixed_step_loops(root, scale, training, asked)
-    noticeable = [r for r in fixed_loops if r.time.large.total > 0.03 * root.time.large.total]
+    noticeable = [r for r in fixed_loops if _is_noticeable(r, root)]
     growing = [r for r in root.walk() if r.kind == "trip" and scale.grows(r.runs)]
     candidates = [training] if training else noticeable or growing
     step = max(candidates, key=lambda region: region.time.large.total, default=None)
@@ -63,7 +62,7 @@ def infer_expectation(root: Region, scale: Scale, asked: Expect) -> Expectation:
             constant |= {r for r in loop.walk() if _is_part_of_a_step(r, steps, scale, asked)}
     if asked == "constant" and step and steps_grow:
         constant.add(next(r for r in step.upwards() if not scale.grows(r.runs)))
-    return Expectation(growth, asked == "auto", step and step.runs, step, frozenset(constant))
+    return Expectation(growth, asked == "auto", step, frozenset(constant))
 
 
 def _fixed_step_loops(
@@ -82,7 +81,29 @@ def _fixed_step_loops(
                 loops[region] = training.runs.large
         elif asked == "constant" or _looks_like_steps(region, scale):
             loops[region] = region.runs.large
-    return loops
+    if asked == "constant":
+        return loops
+    order = {region: position for position, region in enumerate(root.walk())}
+
+    def prepares_for(early: Region, late: Region) -> bool:
+        is_longer = late.runs.large > early.runs.large and _is_noticeable(late, root)
+        comes_after = order[late] > order[early] and early not in late.upwards()
+        return comes_after and (late is training or is_longer)
+
+    # A short loop ahead of the real steps is set-up, such as an index built class by class.
+    later = [training] if training else list(loops)
+    return {
+        loop: steps
+        for loop, steps in loops.items()
+        if loop.runs.large > _MAX_PASSES
+        or any(outer in around_training and outer in loops for outer in loop.upwards())
+        or loop.parent in around_training
+        or not any(prepares_for(loop, other) for other in later)
+    }
+
+
+def _is_noticeable(region: Region, root: Region) -> bool:
+    return region.time.large.total > 0.03 * root.time.large.total
 
 
 def _is_part_of_a_step(region: Region, steps: int, scale: Scale, asked: Expect) -> bool:

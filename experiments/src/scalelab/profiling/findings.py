@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from scalelab.profiling import causes
+from scalelab.profiling.assessment import Assessment
 from scalelab.profiling.expectation import Expectation
 from scalelab.profiling.functions import Function, FunctionProfile, growing_calls, short_name
 from scalelab.profiling.gradients import Origin, find_origins
@@ -34,28 +35,27 @@ class Finding:
 
 def explain(
     suspects: list[Suspect],
-    expectation: Expectation,
+    assessment: Assessment,
     profiles: Both[FunctionProfile],
     is_allowed: Callable[[str, int], bool],
 ) -> list[Finding]:
     """One finding a line to change, worst first."""
+    passes = [region for region in assessment.root.walk() if region.is_span("backward")]
+    origins = {region: find_origins(region) for region in passes}
+    trained = [o for found in origins.values() for o in found if o.cause is causes.DENSE_PARAMETER]
+    # Where time and bytes point at different depths, the narrower place stands.
+    holders = {outer for suspect in suspects for outer in list(suspect.region.upwards())[1:]}
     findings: dict[Place, Finding] = {}
-    origins = {suspect: _origins(suspect.region) for suspect in suspects}
-    parameters = [origin for found in origins.values() for origin in found]
     for suspect in sorted(suspects, key=_severity, reverse=True):
-        region = suspect.region
-        if any(finding.region in region.upwards() for finding in findings.values()):
+        if suspect.region in holders:
             continue
-        if any(
-            other.region is not region and region in other.region.upwards() for other in suspects
-        ):
-            continue  # the other measure found a narrower place for it
-        if not origins[suspect] and _follows_from(region, parameters):
-            continue
-        for origin in origins[suspect]:
+        # Stepping, clipping or zeroing a parameter grows because that parameter does.
+        shape = suspect.region.detail("tensor").large.get("shape")
+        found = origins.get(suspect.region) or [o for o in trained if o.shapes.large == shape]
+        for origin in found:
             findings.setdefault(origin.place, Finding(origin.place, origin.cause, suspect, origin))
-        if not origins[suspect]:
-            finding = _recognise(suspect, expectation, profiles)
+        if not found:
+            finding = _recognise(suspect, assessment.expectation, profiles)
             findings.setdefault(finding.place, finding)
     return [finding for place, finding in findings.items() if not is_allowed(*place)]
 
@@ -67,17 +67,6 @@ def _severity(suspect: Suspect) -> tuple[float, float]:
     expected = small.steady * runs.large / runs.small
     lost = large.steady - expected if large.steady > 1.5 * expected else 0.0
     return (suspect.excess, 0.0) if suspect.measure == "time" else (lost, suspect.excess)
-
-
-def _origins(region: Region) -> list[Origin]:
-    return find_origins(region) if region.is_span("backward") else []
-
-
-def _follows_from(region: Region, origins: list[Origin]) -> bool:
-    """Stepping, clipping or zeroing a parameter grows because that parameter does."""
-    shape = region.detail("tensor").large.get("shape")
-    trained = [origin for origin in origins if origin.cause is causes.DENSE_PARAMETER]
-    return any(origin.shapes.large == shape for origin in trained)
 
 
 def _recognise(

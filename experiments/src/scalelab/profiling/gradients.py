@@ -12,7 +12,7 @@ CallPath = list[list[Any]]
 
 @dataclass(frozen=True)
 class Origin:
-    """`path` is the chain of calls down to the line. `shapes` are those of the tensor made there."""
+    """`path` is the chain of calls down to the line. `shapes` are its tensor's."""
 
     cause: causes.Cause
     path: CallPath

@@ -105,7 +105,7 @@ def _pair_children(lines: Both[Line]) -> list[Both[Line]]:
 
 
 def _callees(lines: Both[Line], runs: Both[int]) -> list[Region]:
-    regions = []
+    regions: list[Region] = []
     for _, group in groupby(_pair_children(lines), key=lambda pair: pair.large.key[:3]):
         function = list(group)
         if any(line.sampled for pair in function for line in pair):

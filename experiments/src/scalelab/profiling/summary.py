@@ -35,7 +35,7 @@ def summarise(diagnosis: Diagnosis, request: Request, main_file: Path | None) ->
         "expectation": {
             "growth": expectation.growth,
             "inferred": expectation.inferred,
-            "steps": expectation.steps,
+            "steps": step and step.runs,
             "steps_at": step and _place(step.source.file, step.source.line),
         },
         "findings": [_finding(finding) for finding in findings],

@@ -64,7 +64,7 @@ class Journal:
 
     def files_written(self) -> dict[str, bool]:
         """The files that outlived the script or existed before it, and whether they are new."""
-        files = {}
+        files: dict[str, bool] = {}
         for path, entry in self.entries():
             is_new = (entry / "written").exists() or (entry / "new").exists()
             content = entry / "written" if (entry / "written").exists() else path

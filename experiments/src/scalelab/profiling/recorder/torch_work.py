@@ -1,7 +1,6 @@
 """Counts the bytes that torch's operators go through: exact at any size, load and device."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
 from typing import Any
 
 import torch
@@ -30,6 +29,7 @@ _TOUCH_NOTHING = (
 )
 
 Touched = Callable[[tuple[Any, ...], Any], Iterable[Any]]
+_RULES: dict[str, Touched] = {}
 
 
 class WorkCounter(TorchDispatchMode):
@@ -48,32 +48,35 @@ class WorkCounter(TorchDispatchMode):
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
     ) -> Any:
         result = func(*args, **kwargs) if kwargs else func(*args)
-        touched = _touched_by(func)
-        if touched and not self.paused:
-            tracer = self.tracer
-            for tensor in _tensors(touched(args, result)):
-                size = _bytes(tensor)
-                tracer.work += size
-                largest = tracer.current.details.get("tensor")
-                if (not largest or size > largest["bytes"]) and not tensor.is_nested:
-                    tracer.current.details["tensor"] = {
-                        "operator": func.__name__.partition(".")[0],
-                        "shape": list(tensor.shape),
-                        "bytes": size,
-                    }
+        # An operator's own hash is Python code, and this runs for every one of them.
+        touched = _RULES.get(func.__name__) or _RULES.setdefault(func.__name__, _touched_by(func))
+        if not self.paused:
+            for value in touched(args, result):
+                if isinstance(value, torch.Tensor):
+                    self._count(value, func)
+                elif isinstance(value, (list, tuple)):
+                    for tensor in _tensors(value):
+                        self._count(tensor, func)
         return result
 
+    def _count(self, tensor: torch.Tensor, operator: Any) -> None:
+        size = tensor.nbytes if tensor.layout is torch.strided else _sparse_bytes(tensor)
+        self.tracer.work += size
+        details = self.tracer.current.details
+        if ("tensor" not in details or size > details["tensor"]["bytes"]) and not tensor.is_nested:
+            name = operator.__name__.partition(".")[0]
+            details["tensor"] = {"operator": name, "shape": list(tensor.shape), "bytes": size}
 
-@cache
-def _touched_by(operator: Any) -> Touched | None:
+
+def _touched_by(operator: Any) -> Touched:
     """How to find, in a call's arguments and result, the tensors that it went through."""
     name = operator.__name__.partition(".")[0]
     if name == "lift_fresh":  # `torch.tensor` copies its input, `from_numpy` borrows it
         return lambda args, result: [result] if result.untyped_storage().resizable() else []
     if not hasattr(operator, "_schema") or operator.is_view or name.startswith(_TOUCH_NOTHING):
-        return None
+        return lambda args, result: ()
     if torch.Tag.inplace_view in operator.tags:
-        return None
+        return lambda args, result: ()
     if name in _READ_EVERYTHING:
         return lambda args, result: (args, result)
     if not name.endswith("_"):
@@ -91,9 +94,7 @@ def _tensors(values: Iterable[Any]) -> Iterator[torch.Tensor]:
             yield from _tensors(value)
 
 
-def _bytes(tensor: torch.Tensor) -> int:
-    if tensor.layout is torch.strided:
-        return tensor.nbytes
+def _sparse_bytes(tensor: torch.Tensor) -> int:
     if tensor.is_sparse:
         return tensor._values().nbytes
     return tensor.values().nbytes if tensor.is_sparse_csr else 0

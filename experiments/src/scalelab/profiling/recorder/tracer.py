@@ -38,11 +38,14 @@ class Tracer:
         self._last_event = perf_counter_ns()
         self._cpu_clock = self._wanted_clock = cpu_clock
         self._waited_ns = self._last_event - cpu_clock()
-        trace_call = self._trace_call
 
-        # Called for every function of every library, so it does as little as it can.
+        # Called for every function of every library. Reading `f_code` raises an audit event,
+        # which costs more than all the rest, so a library is first ruled out by its globals.
         def on_call(frame: FrameType, event: str, arg: Any) -> TraceFunction | None:
-            return trace_call(frame) if user_files[frame.f_code.co_filename] else None
+            file = frame.f_globals.get("__file__")
+            if file and not user_files[file]:
+                return None
+            return self._trace_call(frame) if user_files[frame.f_code.co_filename] else None
 
         self.on_call = on_call
 

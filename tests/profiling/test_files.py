@@ -1,0 +1,115 @@
+"""Profiling costs nobody a file, and leaves nothing running."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+VANDAL = """
+    import os, pathlib, shutil, sys
+    open("written", "w").write("small")
+    open("appended", "a").write("small")
+    pathlib.Path("link").write_text("small")
+    pathlib.Path("temporary").write_text("small")
+    os.replace("temporary", "replaced")
+    os.remove("removed")
+    os.rename("renamed", "elsewhere")
+    shutil.rmtree("tree")
+    os.mkdir("out")
+    left_open = open("out/new", "x")
+    left_open.write(sys.argv[1])
+"""
+ORIGINALS = ["written", "appended", "linked", "replaced", "removed", "renamed", "tree/deep/file"]
+
+
+@pytest.fixture
+def originals(tmp_path):
+    for name in ORIGINALS:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"real {name}")
+    (tmp_path / "link").symlink_to("linked")
+
+    def state():
+        files = [tmp_path / name for name in ORIGINALS]
+        return [(file.read_text(), file.stat().st_mtime_ns) for file in files]
+
+    return state
+
+
+@pytest.mark.parametrize("ending", ["", "    1 / 0"])
+def test_existing_files_are_put_back(profile, originals, tmp_path, ending):
+    before = originals()
+    done = profile(VANDAL + ending)
+    assert done.returncode == (3 if ending else 0), done.stderr
+    assert originals() == before
+    assert (tmp_path / "link").is_symlink()
+    assert (tmp_path / "out/new").read_text() == ("100" if ending else "400")
+    listed = {file["path"]: file["new"] for file in done.record["files_written"]}
+    assert listed == {**dict.fromkeys(ORIGINALS, False), "out/new": True, "elsewhere": True}
+
+
+def test_overwrite_opts_out(profile, originals, tmp_path):
+    record = profile("open('written', 'w').write('small')", "--overwrite").record
+    assert (tmp_path / "written").read_text() == "small"
+    assert record["files_written"] == [{"path": "written", "new": False, "restored": False}]
+
+
+def test_a_cache_from_one_size_is_not_seen_at_the_next(profile):
+    source = """
+        import pathlib, sys
+        cache = pathlib.Path("cache")
+        if not cache.exists():
+            cache.write_text(sys.argv[1])
+        print(cache.read_text())
+    """
+    assert profile(source).log(400) == "400\n"
+
+
+def test_torch_save_is_guarded(profile, originals):
+    before = originals()
+    done = profile("import torch\ntorch.save(torch.ones(3), 'written')")
+    assert originals() == before
+    assert [file["path"] for file in done.record["files_written"]] == ["written"]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
+    return bool(state.strip()) and not state.strip().startswith("Z")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_an_interruption_leaves_no_process_no_run_and_no_damage(tmp_path, originals, number):
+    (tmp_path / "job.py").write_text(
+        "import os, subprocess, time\n"
+        "child = subprocess.Popen(['sleep', '600'])\n"
+        "with open('written', 'w') as file:\n"
+        "    file.write(f'{os.getppid()} {os.getpid()} {child.pid} .')\n"
+        "time.sleep(600)\n"
+    )
+    before = originals()
+    command = [Path(sys.executable).with_name("scalelab"), "profile", "--sizes", "1,4", "job.py"]
+    process = subprocess.Popen(
+        command,
+        cwd=tmp_path,
+        env={**os.environ, "TMPDIR": str(tmp_path)},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    wait_until(lambda: (tmp_path / "written").read_text().endswith("."))
+    pids = (tmp_path / "written").read_text().split()[:3]
+    process.send_signal(number)
+    assert process.wait() != 0
+    wait_until(lambda: not any(map(is_running, pids)))
+    assert originals() == before
+    pattern = "[!.]*" if number == signal.SIGKILL else "*"
+    assert list((tmp_path / "results").glob(pattern)) == []

@@ -1,0 +1,192 @@
+"""The script behaves as under plain `python`, whichever way the size gets in."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SELF_DESCRIPTION = """
+    import atexit, os, pickle, sys, threading, time
+    import select  # a sibling, although the recorder has loaded the standard library's
+
+    class Point:
+        pass
+
+    def late():
+        time.sleep(0.05)
+        print("thread")
+
+    atexit.register(print, "exit handler")
+    print(__name__, __file__, sys.argv, os.getcwd(), sys.path, select.NAME)
+    print(sorted(globals()), type(pickle.loads(pickle.dumps(Point()))))
+    threading.Thread(target=late).start()
+"""
+
+
+def other_pythons():
+    found = [*Path.home().glob(".pyenv/versions/3.1[0-3].*/bin/python")]
+    return [sys.executable, *map(str, sorted(found))]
+
+
+@pytest.mark.parametrize("target", [["job.py"], ["-m", "job"]])
+def test_it_sees_what_it_sees_under_python(profile, tmp_path, target):
+    (tmp_path / "select.py").write_text("NAME = 'sibling'")
+    args = ["a b", "--n={size}", "{other}"]
+    done = profile(SELF_DESCRIPTION, target=target, args=args)
+    command = [sys.executable, *target, "a b", "--n=400", "{other}"]
+    plain = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert done.log(400) == plain.stdout
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("def f():\n    1 / 0\nf()", "ZeroDivisionError"),
+        ("raise SystemExit(7)", "exit status 7"),
+        ("import os; print('last words', flush=True); os.kill(os.getpid(), 9)", "last words"),
+        ("import os; os._exit(0)", "os._exit"),
+        ("def broken(:", "SyntaxError"),
+        ("import time; time.sleep(600)", "limit of 2 s"),
+    ],
+)
+def test_a_failure_exits_3_with_its_own_error_and_no_verdict(profile, source, message):
+    done = profile(source, "--timeout", "2" if "sleep" in source else "600")
+    assert done.returncode == 3
+    assert message in done.stderr
+    assert "recorder" not in done.stderr
+    assert "verdict" not in done.record
+
+
+@pytest.mark.parametrize("python", other_pythons())
+def test_lines_are_counted_in_the_users_own_python(profile, python):
+    source = """
+        import os, sys
+        def double(x):
+            return 2 * x
+        for i in range(int(os.environ["SCALELAB_SIZE"])):
+            double(i)
+        print(sys.executable)
+    """
+    done = profile(source, "--python", python, args=[])
+    assert done.record["verdict"] == "ok"
+    assert done.log(100).strip() == python
+    executions = done.record["counts"]["400"]["executions"]
+    assert [executions[f"job.py:{line}"] for line in (3, 4, 5, 6)] == [400, 1, 400, 1]
+
+
+def test_a_size_that_reaches_nothing_is_inconclusive_and_fails_the_check(profile):
+    done = profile("total = sum(range(1000))", "--check")
+    assert (done.returncode, done.record["verdict"]) == (1, "inconclusive")
+    assert "--set NAME" in done.record["notes"][0]
+
+
+def test_sleeping_is_no_finding(profile):
+    source = """
+        import sys, time
+        for _ in range(20):
+            time.sleep(int(sys.argv[1]) / 20_000)
+    """
+    assert profile(source).record["findings"] == []
+
+
+def test_variables_set_before_an_import_are_seen_by_it(profile):
+    source = """
+        import os, sys
+        os.environ["ANYTHING"] = "1"
+        print("numpy" in sys.modules)
+        import numpy
+    """
+    assert profile(source).log(100) == "False\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        ("ROWS = 5\nprint(ROWS)", "ROWS"),
+        ("A, ROWS = 1, 5\nDOUBLE = 2 * ROWS\nprint(DOUBLE // 2)", "ROWS"),
+        ("if __name__ == '__main__':\n    ROWS: int = 5\n    print(ROWS)", "ROWS"),
+        ("ROWS = 5\nROWS = min(ROWS, 10**6)\nprint(ROWS)", "ROWS"),
+        ("import config\nprint(config.DOUBLE // 2)", "config.ROWS"),
+    ],
+)
+def test_set_replaces_a_constant(profile, tmp_path, source, name):
+    (tmp_path / "config.py").write_text("ROWS = 5\nDOUBLE = 2 * ROWS")
+    done = profile(source, "--set", name, args=[])
+    assert (done.log(100), done.log(400)) == ("100\n", "400\n")
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_fault_in_a_worker_process_is_found(profile, method):
+    source = f"""
+        import multiprocessing
+        ROWS = 5
+        data = list(range(ROWS))
+        def look_up(item):
+            return -item - 1 in data
+        if __name__ == "__main__":
+            with multiprocessing.get_context("{method}").Pool(1) as pool:
+                pool.map(look_up, range(150))
+    """
+    [finding] = profile(source, "--set", "ROWS", sizes="5k,80k").record["findings"]
+    assert (finding["line"], finding["cause"]) == (5, "list_membership")
+    assert finding["evidence"]["executions"] == [150, 150]
+
+
+def test_a_fault_in_a_thread_of_a_helper_module_is_found(profile, tmp_path):
+    (tmp_path / "helper.py").write_text("def look_up(data, item):\n    return item in data\n")
+    source = """
+        import sys
+        from concurrent.futures import ThreadPoolExecutor
+        from helper import look_up
+        data = list(range(int(sys.argv[1])))
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(lambda item: look_up(data, item), [-1] * 150))
+    """
+    record = profile(source, sizes="5k,80k").record
+    assert [(f["file"], f["line"]) for f in record["findings"]] == [("helper.py", 2)]
+    assert set(record["digests"]["code"]) == {"job.py", "helper.py"}
+
+
+def test_data_shows_every_reader_the_first_records(profile, tmp_path):
+    import pandas as pd
+
+    table = pd.DataFrame({"n": range(500)})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    table.to_parquet(tmp_path / "t.parquet")
+    before = (tmp_path / "t.csv").read_bytes()
+    text_readers = """
+        import pathlib, numpy, pandas, pyarrow.csv
+        path = pathlib.Path(__file__).with_name("t.csv")
+        print(len(open("t.csv").readlines()) - 1, path.read_text().count("\\n") - 1)
+        print(len(pandas.read_csv(path)), len(numpy.loadtxt("t.csv", skiprows=1)))
+        print(len(pyarrow.csv.read_csv("t.csv")))
+    """
+    assert profile(text_readers, "--data", "t.csv").log(100).split() == ["100"] * 5
+    assert (tmp_path / "t.csv").read_bytes() == before
+    parquet_readers = """
+        import pandas, pyarrow.parquet as pq
+        print(len(pandas.read_parquet("t.parquet")), len(pq.ParquetFile("t.parquet").read()))
+    """
+    assert profile(parquet_readers, "--data", "t.parquet").log(400).split() == ["400"] * 2
+
+
+@pytest.mark.parametrize(
+    ("options", "target", "message"),
+    [
+        (["--set", "ROWS"], ["job.py"], "assigns no ROWS"),
+        (["--data", "job.py"], ["job.py"], "cannot cut"),
+        (["--data", "short.csv"], ["job.py"], "has 1 records"),
+        (["--python", shutil.which("true")], ["job.py"], "not a Python interpreter"),
+        (["--allow", "job.py"], ["job.py"], "FILE:LINE"),
+        ([], ["-m", "absent.module"], "no module absent.module"),
+        ([], ["python", "job.py"], "Leave out `python`"),
+    ],
+)
+def test_bad_input_exits_2_and_leaves_no_run(profile, tmp_path, options, target, message):
+    (tmp_path / "short.csv").write_text("a\n1\n")
+    done = profile("pass", *options, target=target)
+    assert done.returncode == 2
+    assert message in done.stderr
+    assert list(tmp_path.glob("results/*")) == []

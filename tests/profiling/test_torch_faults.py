@@ -1,0 +1,73 @@
+"""At these sizes the clock sees nothing: every verdict here rests on counted bytes."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+SCRIPT = Path(__file__).parent / "scripts" / "torch_kinds.py"
+BLAMED = {
+    match[1]: number
+    for number, line in enumerate(SCRIPT.read_text().splitlines(), 1)
+    if (match := re.search(r"  # blame (\w+)", line))
+}
+SOUND = re.findall(r"def (sound_\w+)", SCRIPT.read_text())
+ON_DATA = ["method", "attribute", "variable", "parameter", "encoder", "input_gradients"]
+CAUSES = {
+    **dict.fromkeys(ON_DATA, "requires_grad_on_data"),
+    "embedding": "dense_parameter_gradient",
+    "reduction": "whole_dataset_op_per_step",
+    "kept_graph": "graph_kept_across_steps",
+    "in_worker": "whole_dataset_op_per_step",
+}
+
+pytestmark = pytest.mark.xdist_group("torch_faults")
+
+
+@pytest.fixture(scope="module")
+def variants(scalelab, tmp_path_factory):
+    """One experiment with a variant of each kind, so that torch is imported once."""
+    folder = tmp_path_factory.mktemp("kinds")
+    shutil.copy(SCRIPT, folder)
+    settings = [f'script = "{SCRIPT.name}"', "sizes = [1000, 4000]"]
+    settings += [f'variants.{kind}.args = ["{kind}", "{{size}}"]' for kind in [*BLAMED, *SOUND]]
+    (folder / "experiment.toml").write_text("\n".join(settings))
+    done = scalelab("profile", "--experiment", folder, "--json", cwd=folder)
+    assert done.returncode == 0, done.stderr
+    assert (folder / SCRIPT.name).read_bytes() == SCRIPT.read_bytes()
+    return json.loads(done.stdout)["variants"]
+
+
+@pytest.mark.parametrize("kind", BLAMED)
+def test_a_fault_gets_its_line_and_cause(variants, kind):
+    assert variants[kind]["verdict"] == "grows"
+    found = [(finding["line"], finding["cause"]) for finding in variants[kind]["findings"]]
+    assert found == [(BLAMED[kind], CAUSES[kind])]
+
+
+@pytest.mark.parametrize("kind", SOUND)
+def test_a_sound_loop_is_cleared(variants, kind):
+    assert (variants[kind]["verdict"], variants[kind]["findings"]) == ("ok", [])
+
+
+@pytest.mark.parametrize("kind", ON_DATA)
+def test_gradients_on_data_are_proven(variants, kind):
+    [finding] = variants[kind]["findings"]
+    proof = finding["proof"]
+    change = {"encoder": "no_grad", "input_gradients": "gradients_on_batches"}.get(kind, "detached")
+    assert (proof["change"], proof["verdict"], proof["same_losses"]) == (change, "ok", True)
+    assert finding["evidence"]["tensor_shapes"] == [[1000, 64], [4000, 64]]
+    small, large = proof["bytes_per_execution"]
+    assert small == large < finding["evidence"]["bytes_per_execution"][0]
+
+
+def test_a_trained_parameter_is_not_detached(variants):
+    assert "proof" not in variants["embedding"]["findings"][0]
+
+
+def test_the_expectation_follows_the_steps(variants):
+    fixed, epochs = variants["sound_steps"]["expectation"], variants["sound_epochs"]["expectation"]
+    assert (fixed["growth"], fixed["steps"]) == ("constant", [8, 8])
+    assert (epochs["growth"], epochs["steps"]) == ("linear", [30, 120])
