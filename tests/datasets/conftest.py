@@ -1,11 +1,17 @@
 import json
 import shutil
+import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 import pytest
+
+
+def heed_interrupts():
+    """Tests started as a shell's background job would pass on its ignoring of Ctrl-C."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 class Shops:
@@ -50,8 +56,10 @@ class Shops:
     def start(self, *arguments, python_options=()):
         command = [sys.executable, *python_options, "-m", "scalelab", "pipeline", *arguments]
         command += ["--project", self.root, "--results-dir", self.results]
-        pipe = subprocess.PIPE
-        self._started.append(subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True))
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        self._started.append(
+            subprocess.Popen(command, **pipes, text=True, preexec_fn=heed_interrupts)
+        )
         return self._started[-1]
 
     def run(self, *arguments, **options):

@@ -74,24 +74,32 @@ def run_batch(request: Request, observer: Observer) -> Batch:
             return Batch(dataset_entries(outcomes))
         if not known:
             layout_memo.write(asdict(layout))
-        if batch := _already_done(request, outcomes):
-            return batch
-        title = jobs[0].dataset if len(jobs) == 1 else f"{len(jobs)} datasets"
-        settings = take_snapshot(project, list(outcomes), request.target)
-        with new_run(request.results_dir, "pipeline", title) as draft:
-            stale = [job for job in jobs if outcomes[job.dataset].status == "would_run"]
-            with closing(_run(stale, request, pool, observer)) as finished:
-                for job, outcome in finished:
-                    reasons = outcomes[job.dataset].reasons * (outcome.status != "up_to_date")
-                    outcomes[job.dataset] = replace(outcome, reasons=reasons)
-                    observer.finish(job.dataset, outcome.status)
-            try:
-                run = save_run(draft, settings, jobs, outcomes, layout)
-            except OSError as error:
-                problem = (
-                    f"The run could not be recorded in {request.results_dir}: {error.strerror}."
-                )
-                return Batch(dataset_entries(outcomes), problem=problem)
+        return _already_done(request, outcomes) or _redo(
+            request, jobs, outcomes, layout, pool, observer
+        )
+
+
+def _redo(
+    request: Request,
+    jobs: list[Job],
+    outcomes: dict[str, Outcome],
+    layout: Layout,
+    pool: LocalPool,
+    observer: Observer,
+) -> Batch:
+    title = jobs[0].dataset if len(jobs) == 1 else f"{len(jobs)} datasets"
+    settings = take_snapshot(request.project, list(outcomes), request.target)
+    stale = [job for job in jobs if outcomes[job.dataset].status == "would_run"]
+    with new_run(request.results_dir, "pipeline", title) as draft:
+        with closing(_run(stale, request, pool, observer)) as finished:
+            for job, outcome in finished:
+                reasons = [] if outcome.status == "up_to_date" else outcomes[job.dataset].reasons
+                outcomes[job.dataset] = replace(outcome, reasons=reasons)
+                observer.finish(job.dataset, outcome.status)
+        try:
+            run = save_run(draft, settings, jobs, outcomes, layout)
+        except OSError as error:
+            return Batch(dataset_entries(outcomes), problem=f"The run was not recorded: {error}")
     if len(jobs) > 1:
         _comparison_memo(request, outcomes).write(str(run.folder))
     return Batch(run.record["datasets"], run.record, run.folder)

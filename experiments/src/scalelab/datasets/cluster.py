@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Any
 
 import distributed
-from distributed.comm import get_address_host_port
+from distributed.comm.addressing import get_address_host_port
 
 from scalelab.datasets.jobs import Job, Outcome
 from scalelab.datasets.workers import EXECUTE, TICK_SECONDS, Worker, stop_all

@@ -1,5 +1,6 @@
 """A run's settings as its record keeps them, and the way to put them back in a scratch folder."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -51,7 +52,7 @@ def _texts(files: Iterable[Path], folder: Path) -> dict[str, str]:
     return {
         str(file.relative_to(folder)): file.read_bytes().decode(errors="surrogateescape")
         for file in files
-        if file.is_file()
+        if file.is_file() and os.access(file, os.R_OK)
     }
 
 
