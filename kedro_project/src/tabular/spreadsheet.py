@@ -9,8 +9,9 @@ _FORMULA = r"(?s)^(?:=.|[-+@].*(?:[A-Za-z]\s*\(|[|!]))"
 def formulas_as_text(frame: pd.DataFrame) -> pd.DataFrame:
     """Put an apostrophe before each name and cell that a spreadsheet would run."""
     safe = frame.set_axis(_as_text(pd.Series(frame.columns)), axis=1)
-    for name, cells in safe.select_dtypes("str").items():
-        safe[name] = _as_text(cells)
+    for name, cells in safe.items():
+        if isinstance(cells.dtype, pd.StringDtype):
+            safe[name] = _as_text(cells)
     return safe
 
 

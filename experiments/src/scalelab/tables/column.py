@@ -132,7 +132,7 @@ class Column:
         return self.numbers.values(mark or ".")
 
     def _could_be_day_numbers(self) -> bool:
-        return bool(self._spellings.str.fullmatch(r"[2-5]\d{4}|(?:19|20)\d{6}").all())
+        return bool(self._spellings.str.fullmatch(r"[2-5]\d{4}(?:\.\d+)?|(?:19|20)\d{6}").all())
 
     def _read_dates(self, order: str | None, kind: str | None) -> "pd.Series[pd.Timestamp]":
         if kind not in (None, "date"):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 import pandas as pd
 from scalelab.errors import BadInputError
 from scalelab.tables.cells import Cells
-from scalelab.tables.reader import TableReader
+from scalelab.tables.reader import TableReader, kind_of
 from scalelab.tables.wording import count, find_column, fold, listing, quote
 
 _MOST_LABELS_COMPARED = 1000
@@ -35,8 +35,8 @@ def clean(
         notes.append(f"Dropped {count(blank, 'row')}: no values.")
     if repeats := int(table.duplicated().sum()):
         notes.append(f"Kept {count(repeats, 'row')} equal to an earlier row.")
-    for name, values in table.select_dtypes("str").items():
-        if alike := _alike_labels(values):
+    for name, values in table.items():
+        if kind_of(values) == "text" and (alike := _alike_labels(values)):
             notes.append(f"Kept {listing(alike)} apart in {quote(name)}, though they look alike.")
     return table, notes
 
