@@ -13,7 +13,6 @@ from statistics import mean
 
 import pandas as pd
 import yaml
-from scalelab.datasets.settings import load_settings
 from sklearn import datasets
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
@@ -22,6 +21,8 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
+
+from scalelab.datasets.settings import load_settings
 
 PROJECT = Path(__file__).parents[2] / "kedro_project"
 sys.path.insert(0, str(PROJECT / "src"))

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from scalelab.datasets.names import find_datasets
 from scalelab.datasets.sample import write_first_records
 from scalelab.datasets.settings import load_settings

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+
 from scalelab.scaffold.manifest import copy_workspace_files
 from scalelab_env.lockfile import Lock, Pin, render_lock
 from scalelab_env.toolbox import THIS_PYTHON

@@ -9,6 +9,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
+
 from scalelab_env.differences import locks_against_inputs
 from scalelab_env.environment import environment_names, find_environment
 from scalelab_env.lockfile import read_lock

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from packaging.markers import Marker
+
 from scalelab_env import EnvError, redact
 from scalelab_env.inputs import read_inputs
 from scalelab_env.lockfile import Lock, Pin, read_lock, render_lock

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+
 from scalelab_env import EnvError
 from scalelab_env.platforms import require_supported_platform
 

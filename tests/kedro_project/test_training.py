@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 import yaml
 from kedro.pipeline import Node, Pipeline
-from scalelab.errors import BadInputError
 from sklearn.metrics import balanced_accuracy_score, r2_score
+
+from scalelab.errors import BadInputError
 from tabular.model.scores import score_classes, score_numbers
 from tabular.pipelines import data, reporting, training
 from tabular.pipelines.data.nodes import clean

@@ -9,6 +9,7 @@ from functools import partial
 
 import pytest
 from offline import TORCH, wheelhouse, write_lock, write_wheel
+
 from scalelab_env import Difference, drift, ensure_environment, lock_files
 
 

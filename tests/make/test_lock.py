@@ -5,6 +5,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from offline import wheelhouse, write_wheel
+
 from scalelab_env.lockfile import read_lock
 
 

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+
 from scalelab.scaffold.origin import source_of
 
 

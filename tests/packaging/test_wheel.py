@@ -11,6 +11,7 @@ from functools import partial
 import pytest
 from offline import repack, wheelhouse
 from packaging.requirements import Requirement
+
 from scalelab.scaffold.manifest import workspace_files
 
 SCRIPT = """\

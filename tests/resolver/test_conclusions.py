@@ -1,6 +1,7 @@
 """The conclusions must follow the observations, whatever they are."""
 
 import pytest
+
 from scalelab.resolver.conclusions import (
     PUBLISHED,
     RENAMED,

@@ -2,6 +2,7 @@ import os
 import select
 
 import pytest
+
 from scalelab.resolver.interpreters import find_python
 from scalelab.resolver.processes import NotRunError, run_process
 

@@ -6,6 +6,7 @@ import socketserver
 import threading
 
 import pytest
+
 from scalelab.resolver.experiment import Package
 from scalelab.resolver.lab import offline_environment
 from scalelab.resolver.run import Settings, open_lab, run_resolver

@@ -2,6 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.console import Console
 from rich.text import Text
+
 from scalelab.reports.search_tree import branches, terminal_tree
 from scalelab.resolver.tree import build_tree, explain, is_attempt, tally
 

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+
 from scalelab.runs.compare import Difference, changes, differences, results
 from scalelab.runs.reproduce import reproduce_run
 from scalelab.runs.store import Run, read_run

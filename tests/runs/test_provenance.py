@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from rich.console import Console
+
 from scalelab.errors import BadInputError
 from scalelab.reports.pages import render_page
 from scalelab.reports.provenance import show_drift

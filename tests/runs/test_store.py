@@ -1,6 +1,7 @@
 import json
 
 import pytest
+
 from scalelab.errors import BadInputError
 from scalelab.runs.store import find_run, latest_run, list_runs, new_run
 

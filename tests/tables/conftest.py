@@ -1,4 +1,5 @@
 import pytest
+
 from scalelab.tables.reader import read_table
 
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
+
 from scalelab.errors import BadInputError
 from scalelab.tables import cells, decoding
 from scalelab.tables.options import ReadOptions

@@ -1,4 +1,5 @@
 import pytest
+
 from scalelab.datasets.settings import check_overrides, load_settings
 from scalelab.errors import BadInputError
 

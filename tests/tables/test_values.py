@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from scalelab.errors import BadInputError
 from scalelab.tables.column import Column
 from scalelab.tables.options import ReadOptions

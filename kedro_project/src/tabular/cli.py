@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 from kedro.framework.cli.project import run as kedro_run
+
 from scalelab.errors import BadInputError
 
 # Kedro reads each value of --params as YAML, which turns the dataset 007 into the number 7.

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from kedro.config import OmegaConfigLoader
+
 from scalelab.datasets.names import SETTINGS_FILE, raw_folder
 from scalelab.datasets.settings import FILE_KEYS, check_overrides, load_settings
 from scalelab.errors import BadInputError

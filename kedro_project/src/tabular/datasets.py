@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from kedro.io import AbstractDataset, DatasetError
+
 from scalelab.datasets.settings import load_settings, read_options
 from scalelab.tables.cells import Cells, read_cells
 

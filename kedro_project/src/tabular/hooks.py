@@ -10,8 +10,8 @@ from kedro.framework.hooks import hook_impl
 from kedro.framework.project import pipelines
 from kedro.io import DataCatalog
 from kedro.pipeline import Pipeline
-from scalelab.datasets.names import DATA_FILE, find_dataset, raw_folder
 
+from scalelab.datasets.names import DATA_FILE, find_dataset, raw_folder
 from tabular.config import DatasetConfigLoader
 from tabular.example import EXAMPLE_DATASET, write_example
 from tabular.pipeline_registry import register_pipelines

@@ -4,7 +4,6 @@ import os
 import warnings
 
 from scalelab.datasets.hooks import SafeRunHooks
-
 from tabular.config import DatasetConfigLoader
 from tabular.hooks import DatasetHooks
 

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from scalelab_env import redact, require_source
 
 from scalelab.cli.console import out
 from scalelab.scaffold.origin import running_source
 from scalelab.scaffold.writing import write_workspace
+from scalelab_env import redact, require_source
 
 
 def new(

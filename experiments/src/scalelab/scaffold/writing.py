@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from scalelab_env import remember_source
-
 from scalelab.errors import BadInputError
 from scalelab.scaffold.manifest import copy_workspace_files
+from scalelab_env import remember_source
 
 
 def template_root() -> Path:

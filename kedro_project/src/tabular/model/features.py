@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+
 from scalelab.errors import BadInputError
 from scalelab.tables.numbers import narrowest
 from scalelab.tables.reader import kind_of

@@ -3,6 +3,7 @@
 from typing import Any, TypedDict
 
 import pandas as pd
+
 from scalelab.errors import BadInputError
 from scalelab.tables.reader import kind_of
 from scalelab.tables.wording import quote, suggest

@@ -2,6 +2,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 import pandas as pd
+
 from scalelab.errors import BadInputError
 from scalelab.tables.cells import Cells
 from scalelab.tables.reader import TableReader, kind_of

@@ -3,8 +3,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from scalelab.reports.pages import render_page
 
+from scalelab.reports.pages import render_page
 from tabular.pipelines.reporting.summaries import first_rows, summarise
 
 logger = logging.getLogger(__name__)

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+
 from scalelab.tables.reader import kind_of
 
 _BINS = 20
