@@ -4,6 +4,7 @@ import random
 import tempfile
 from collections import namedtuple
 from pathlib import Path
+from statistics import median
 
 import pipelines_tools as tools
 
@@ -14,7 +15,7 @@ REPEATS = 5
 PEERS = {"Snakemake": tools.snakemake, "DVC": tools.dvc}
 LOOP = "loop of kedro run"
 
-Trial = namedtuple("Trial", ["cold", "idle", "pages"])
+Trial = namedtuple("Trial", ["data", "cold", "idle", "pages"])
 
 
 def main():
@@ -34,7 +35,7 @@ def against_other_tools(folder):
         least = 5 if label == LOOP else 3
         goals.append((f"cold CPU, {label} / scalelab", theirs.cold.cpu / ours.cold.cpu, least))
         if label == LOOP:
-            ratio = theirs.cold.cpu / DATASETS / ours.idle.cpu
+            ratio = kedro_run_over_idle(ours.data)
             goals.append(("nothing changed, CPU, one kedro run / scalelab", ratio, 4))
         else:
             ratio = theirs.idle.wall / ours.idle.wall
@@ -55,7 +56,17 @@ def try_tool(label, tool, folder):
         write_table(data / "01_raw" / names[0] / "data.csv", ROWS, seed=DATASETS)
         cells = cell(idle), cell(tools.measure(command, data))
     print(f"{label:20}{cell(cold):>16}{cells[0]:>18}{cells[1]:>16}", flush=True)
-    return Trial(cold, idle, pages)
+    return Trial(data, cold, idle, pages)
+
+
+def kedro_run_over_idle(data):
+    """In turns: these runs are short enough for a shared machine's speed to drift between them."""
+    other = data.with_name("single")
+    kedro_run = tools.kedro_loop(other, write_datasets(other, 1, ROWS))
+    idle = tools.scalelab(data, [])
+    return median(
+        tools.measure(kedro_run, other).cpu / tools.measure(idle, data).cpu for _ in range(REPEATS)
+    )
 
 
 def as_data_grows(folder):

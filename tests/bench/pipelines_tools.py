@@ -6,8 +6,9 @@ import shlex
 import sys
 from pathlib import Path
 
-from scalelab_env import ensure_environment
 from timing import run_timed
+
+from scalelab_env import ensure_environment
 
 REPO = Path(__file__).parents[2]
 PROJECT = REPO / "kedro_project"

@@ -4,6 +4,7 @@ import hashlib
 import json
 
 import pytest
+
 from scalelab.datasets.scratch import rerun
 from scalelab.errors import BadInputError
 

@@ -1,6 +1,7 @@
 import os
 
 import pytest
+
 from scalelab.datasets.freshness import assess
 from scalelab.datasets.jobs import Job
 from scalelab.datasets.project import find_project

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from scalelab.datasets.layout import PLACEHOLDER, Layout, discover, incomplete_folders
 from scalelab.datasets.names import check_name, name_problem, raw_folder
 from scalelab.datasets.project import find_project

@@ -1,5 +1,6 @@
 """`scalelab pipeline`: run a Kedro project on one dataset or many."""
 
+import gc
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -42,6 +43,7 @@ def pipeline(
     as_json: AsJson = False,
 ) -> None:
     """Run the pipeline on the datasets whose data, settings or code changed."""
+    gc.freeze()  # Collecting the imports at exit is a sixth of a run with nothing to do.
     require_extra("pipeline", "kedro", "pandas", "pyarrow", "filelock")
     if scheduler:
         require_extra("dask", "distributed")

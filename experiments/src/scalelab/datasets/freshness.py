@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +78,7 @@ def _changes(job: Job, stamp: Stamp) -> list[str]:
     files["code changed"] += [
         path
         for path, known in stamp.outside_code.items()
-        if (file := job.project.root / path).is_file() and digest(file) != known
+        if (file := job.project.root / path).is_file() and _code_digest(file) != known
     ]
     reasons = [f"{what}: {_some(paths)}" for what, paths in files.items() if paths]
     for what, old, new in (
@@ -87,6 +88,17 @@ def _changes(job: Job, stamp: Stamp) -> list[str]:
         if old != new:
             reasons.append(f"{what} changed: from {old or 'none given'} to {new or 'none given'}")
     return reasons
+
+
+def _code_digest(file: Path) -> str:
+    """Every dataset's stamp names the same modules, so each is read once while it is untouched."""
+    status = file.stat()
+    return _digest_of_version(file, status.st_ctime_ns, status.st_size)
+
+
+@cache
+def _digest_of_version(file: Path, *_version: int) -> str:
+    return digest(file)
 
 
 def _differing(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:

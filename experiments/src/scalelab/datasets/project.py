@@ -6,12 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from scalelab_env import lock_files
-
 from scalelab.datasets.files import files_at
 from scalelab.errors import BadInputError
 from scalelab.runs.provenance import digest
 from scalelab.workspace import find_workspace
+from scalelab_env import lock_files
 
 # Everything but the data that decides a run's result: kind -> path from the project -> SHA-256.
 Recipe = dict[str, dict[str, str]]
