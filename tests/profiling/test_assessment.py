@@ -12,10 +12,12 @@ SIZES = Both(10_000, 40_000)
 MS = 1_000_000
 
 
-def line(number, runs=1, each=1000, *, once=0, calls=(), function="<module>", shape=None):
+def line(number, runs=1, each=1000, *, once=0, calls=(), function="<module>", shape=None, rises=0):
     """A line that ran `runs` times at `each` ns, plus `once` ns in one of those runs."""
     buckets = [(runs - 1, round((runs - 1) * each)), (1, round(each + once))]
-    details = {"operands": {"data": {"type": "DataFrame", "first": shape, "shape": shape}}}
+    details = {
+        "operands": {"data": {"type": "DataFrame", "shape": shape, "rises": rises, "falls": 0}}
+    }
     return Line(
         file="job.py",
         function=function,
@@ -135,6 +137,24 @@ def test_borderline_growth_needs_a_second_timing_and_weak_growth_stays_open():
     assert doubts(growing(0.55), timings=2) == []
     assert len(doubts(growing(0.4), timings=3)) == 1
     assert growing(0.2) == []
+
+
+def test_an_array_that_keeps_growing_needs_less_from_the_clock():
+    def appending(rises):
+        return lambda n: loop(1, n, line(2, n, 70_000 + n, shape=[n, 3], rises=rises))
+
+    assert blamed(appending(rises=9)) == [2]
+    assert blamed(appending(rises=0)) == []
+
+
+def test_a_few_passes_row_by_row_are_epochs_unless_they_only_scan():
+    def passes(lines):
+        return lambda n: loop(
+            1, 20, *loop(2, 20 * n, *(line(3 + k, 20 * n) for k in range(lines)), entries=20)
+        )
+
+    assert blamed(passes(lines=1)) == [2]
+    assert blamed(passes(lines=5)) == []
 
 
 def test_noise_in_one_of_two_timings_is_dropped():

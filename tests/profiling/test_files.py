@@ -69,11 +69,16 @@ def test_a_cache_from_one_size_is_not_seen_at_the_next(profile):
     assert profile(source).log(400) == "400\n"
 
 
-def test_torch_save_is_guarded(profile, originals):
+def test_native_writers_are_guarded(profile, originals):
+    source = """
+        import pyarrow.parquet, torch
+        torch.save(torch.ones(3), "written")
+        pyarrow.parquet.write_table(pyarrow.table({"a": [1]}), "replaced")
+    """
     before = originals()
-    done = profile("import torch\ntorch.save(torch.ones(3), 'written')")
+    done = profile(source)
     assert originals() == before
-    assert [file["path"] for file in done.record["files_written"]] == ["written"]
+    assert [file["path"] for file in done.record["files_written"]] == ["replaced", "written"]
 
 
 def wait_until(condition):

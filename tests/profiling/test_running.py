@@ -76,6 +76,28 @@ def test_lines_are_counted_in_the_users_own_python(profile, python):
     assert [executions[f"job.py:{line}"] for line in (3, 4, 5, 6)] == [400, 1, 400, 1]
 
 
+def test_hot_lines_are_counted_exactly(profile):
+    source = """
+        import sys
+        for i in range(int(sys.argv[1])):
+            for j in range(7):
+                k = i + j
+    """
+    executions = profile(source, sizes="1000,4001").record["counts"]["4001"]["executions"]
+    assert [executions[f"job.py:{line}"] for line in (2, 3, 4)] == [1, 4001, 7 * 4001]
+
+
+def test_a_search_in_a_generator_that_is_closed_early_is_found(profile):
+    source = """
+        import sys
+        rows = list(range(int(sys.argv[1])))
+        for wanted in rows:
+            found = next(row for row in rows if row == wanted)
+    """
+    [finding] = profile(source, sizes="600,4800").record["findings"]
+    assert (finding["line"], finding["cause"]) == (4, "full_scan_per_item")
+
+
 def test_a_size_that_reaches_nothing_is_inconclusive_and_fails_the_check(profile):
     done = profile("total = sum(range(1000))", "--check")
     assert (done.returncode, done.record["verdict"]) == (1, "inconclusive")

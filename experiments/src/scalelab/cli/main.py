@@ -1,14 +1,15 @@
 """The `scalelab` command."""
 
 import gc
+import signal
 import sys
 from importlib import import_module
 
 import typer
-from scalelab_env import EnvError
 
 from scalelab.cli.console import err
 from scalelab.errors import ScalelabError
+from scalelab_env import EnvError
 
 # Command `x` is the function `x` of the module `scalelab.cli.x`.
 COMMANDS = ("profile", "view", "pipeline", "split", "reproduce", "report", "resolver", "new")
@@ -30,6 +31,8 @@ def build_app(arguments: list[str]) -> typer.Typer:
 def main() -> None:
     # Start-up makes many objects and no garbage: collecting less often saves a tenth of it.
     gc.set_threshold(50_000)
+    # Leave as on Ctrl-C, which stops child processes and clears half-written runs away.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         build_app(sys.argv[1:])(prog_name="scalelab")
     except (ScalelabError, EnvError) as error:

@@ -1,7 +1,6 @@
 """`scalelab profile`"""
 
 import shlex
-import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -72,8 +71,6 @@ def profile(
     }
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     results = results_dir or default_results_dir()
-    # Leave as on Ctrl-C, which clears the draft away.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     if command:
         words = [*command, *_split(args or "")]
         request = Request(words, constant=constant, data=data, **{"sizes": [], **options})

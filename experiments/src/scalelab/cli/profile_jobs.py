@@ -6,8 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from scalelab_env import ensure_environment
-
 from scalelab.cli.console import require_extra
 from scalelab.errors import BadInputError, ScriptFailedError
 from scalelab.profiling.experiment import SETTINGS_FILE, find_experiment, load_experiment
@@ -15,6 +13,7 @@ from scalelab.profiling.request import Request
 from scalelab.profiling.run import Job, run_job
 from scalelab.runs.store import Record, Run
 from scalelab.workspace import find_workspace
+from scalelab_env import ensure_environment
 
 
 def experiment_job(name: str, options: dict[str, Any]) -> Job:

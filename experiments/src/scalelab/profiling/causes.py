@@ -34,8 +34,8 @@ class Cause(NamedTuple):
     fix: str
 
 
-_ARRAYS = ("ndarray", "Series", "DataFrame", "Tensor", "Index")
-_FULL_BATCH = " If each step is meant to use all of the data, pass --expect linear."
+LIKE_FULL_BATCH = ("whole_dataset_op_per_step", "full_scan_per_item", "unknown")
+FULL_BATCH_HINT = " If each step is meant to use all of the data, pass --expect linear."
 
 REQUIRES_GRAD_ON_DATA = Cause(
     "requires_grad_on_data",
@@ -191,7 +191,9 @@ _RULES: list[tuple[Callable[[Clues], bool], Cause]] = [
     ),
     (
         lambda clues: (
-            clues.is_repeated and "comparison" in clues.operations and clues.has(*_ARRAYS)
+            clues.is_repeated
+            and "comparison" in clues.operations
+            and any(operand.is_array for operand in clues.operands)
         ),
         Cause(
             "boolean_filter_per_group",
@@ -220,7 +222,7 @@ _RULES: list[tuple[Callable[[Clues], bool], Cause]] = [
         Cause(
             "whole_dataset_op_per_step",
             "Each execution works on all of the data.",
-            "Pick the batch first and work on that, or do this once before the loop." + _FULL_BATCH,
+            "Pick the batch first and work on that, or do this once before the loop.",
         ),
     ),
 ]

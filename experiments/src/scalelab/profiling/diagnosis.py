@@ -192,9 +192,9 @@ class Investigation:
     def _cost_differs(self) -> bool:
         """Under cProfile and under the probe alike, since either can differ by chance."""
         pairs = [(self.measurements[0], self.measurements[-1]), self._probed]
-        return all(large.peak_bytes > small.peak_bytes + 4 * _MIB for small, large in pairs) or all(
-            large.seconds > 1.5 * small.seconds + 0.05 for small, large in pairs
-        )
+        return all(
+            large.peak_bytes > 1.01 * small.peak_bytes + _MIB for small, large in pairs
+        ) or all(large.seconds > 1.5 * small.seconds + 0.05 for small, large in pairs)
 
 
 def _load(measurements: Both[Measurement]) -> Both[Line]:

@@ -14,6 +14,8 @@ from scalelab.profiling.request import Expect
 _MIN_STEPS = 13
 # A loop that goes through the data row by row is an epoch up to this many trips, and then a scan.
 _MAX_EPOCHS = 50
+# A loop that only tests or adds up each row, in this many lines with its header, is always a scan.
+_MAX_SCAN_LINES = 3
 # Work in under one step in five, such as validation, is an honest pass up to this many times.
 _MAX_PASSES = 100
 _BATCH_NS = 5_000
@@ -124,10 +126,15 @@ def _looks_like_steps(loop: Region, scale: Scale) -> bool:
     over_the_data = [r for r in inner if scale.grows(r.runs) and r.source.loop_end]
     if any(_goes_by_batches(trip, scale) for trip in over_the_data):
         return False
-    if over_the_data and loop.repeats <= _MAX_EPOCHS and not takes_a_batch:
+    learns_by_row = any(_lines_per_trip(trip) > _MAX_SCAN_LINES for trip in over_the_data)
+    if learns_by_row and loop.repeats <= _MAX_EPOCHS and not takes_a_batch:
         return False
     is_long = loop.repeats >= _MIN_STEPS or loop.runs.large > _MAX_PASSES
     return is_long and not _goes_by_columns(loop)
+
+
+def _lines_per_trip(trip: Region) -> int:
+    return round(sum(r.runs.large for r in trip.walk() if r.kind == "line") / trip.runs.large)
 
 
 def _goes_by_batches(trip: Region, scale: Scale) -> bool:

@@ -88,7 +88,10 @@ def _recognise(
     operands = list({o.name: o for r in same_line for o in r.operands()}.values())
     is_loop = region.kind == "loop" or "comprehension" in operations
     clues = causes.Clues(names, operands, operations, suspect.is_repeated, is_loop)
-    return Finding(place, causes.recognise(clues), suspect, calls=calls)
+    cause = causes.recognise(clues)
+    if region in expectation.constant_regions and cause.name in causes.LIKE_FULL_BATCH:
+        cause = cause._replace(fix=cause.fix + causes.FULL_BATCH_HINT)
+    return Finding(place, cause, suspect, calls=calls)
 
 
 def _spellings(function: Function) -> set[str]:

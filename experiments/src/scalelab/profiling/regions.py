@@ -32,6 +32,10 @@ class Operand(NamedTuple):
     shapes: Both[list[int]]
     grows_during_run: bool
 
+    @property
+    def is_array(self) -> bool:
+        return self.type in ("ndarray", "Series", "DataFrame", "Tensor", "Index")
+
 
 @dataclass(eq=False)
 class Region:
@@ -81,7 +85,8 @@ class Region:
         found = []
         for name in sorted(large.keys() & small.keys()):
             before, after = small[name], large[name]
-            accumulates = after["shape"][0] > 2 * after["first"][0]
+            # Steady growth, as opposed to batches or groups that merely vary in length.
+            accumulates = after["rises"] >= 3 and not after["falls"]
             if after["shape"] > before["shape"]:
                 shapes = Both(before["shape"], after["shape"])
                 found.append(Operand(name, after["type"], shapes, accumulates))
@@ -108,7 +113,10 @@ def _callees(lines: Both[Line], runs: Both[int]) -> list[Region]:
     regions: list[Region] = []
     for _, group in groupby(_pair_children(lines), key=lambda pair: pair.large.key[:3]):
         function = list(group)
-        if any(line.sampled for pair in function for line in pair):
+        if any("trips_uncounted" in line.details for pair in function for line in pair):
+            # The comprehension's lines cannot be told apart, so its cost stays with its caller.
+            regions += [inner for pair in function for inner in _callees(pair, runs)]
+        elif any(line.sampled for pair in function for line in pair):
             regions += _sampled_lines(function)
         else:
             regions += _block(function, runs)
@@ -132,19 +140,15 @@ def _block(lines: list[Both[Line]], runs: Both[int]) -> list[Region]:
             body = [pair for pair in rest if pair.large.line <= end]
             rest = rest[len(body) :]
             regions.append(_loop(first, body, runs))
-        elif _is_counted_comprehension(first):
+        elif _is_comprehension_loop(first.large):
             regions.append(_loop(first, [], runs))
         else:
             regions.append(_line(first, Both(first.small.runs, first.large.runs)))
     return regions
 
 
-def _is_counted_comprehension(lines: Both[Line]) -> bool:
-    return (
-        "comprehension" in lines.large.operations
-        and lines.large.time.count > MIN_REPEATS * lines.large.runs
-        and not any("trips_uncounted" in line.details for line in lines)
-    )
+def _is_comprehension_loop(line: Line) -> bool:
+    return "comprehension" in line.operations and line.time.count > MIN_REPEATS * line.runs
 
 
 def _line(lines: Both[Line], runs: Both[int], also_dropped: Both[int] | None = None) -> Region:

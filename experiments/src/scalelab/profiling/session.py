@@ -22,6 +22,14 @@ from scalelab.profiling.request import Request
 
 _LOG_TAIL_BYTES, _LOG_TAIL_LINES = 4000, 20
 
+_STEADY_DEFAULTS = {
+    # The order of sets, and so the counts, stay the same from run to run.
+    "PYTHONHASHSEED": "0",
+    # Idle compute threads sleep. Spinning, they make times on a busy machine meaningless.
+    "OMP_WAIT_POLICY": "passive",
+    "OPENBLAS_THREAD_TIMEOUT": "4",
+}
+
 Progress = Callable[[str], None]
 
 
@@ -130,8 +138,7 @@ class Session:
             self._recorder = subprocess.Popen(
                 [self._python, launcher, *arguments],
                 cwd=self._request.cwd,
-                # A fixed hash seed keeps the order of sets, and so the counts, the same each run.
-                env={"PYTHONHASHSEED": "0", **os.environ},
+                env={**_STEADY_DEFAULTS, **os.environ},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

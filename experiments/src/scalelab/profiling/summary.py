@@ -9,6 +9,7 @@ from scalelab.profiling.diagnosis import Diagnosis
 from scalelab.profiling.findings import Finding, evidence
 from scalelab.profiling.functions import side_by_side
 from scalelab.profiling.projection import project
+from scalelab.profiling.recorder.sites import COMPREHENSIONS
 from scalelab.profiling.recorder.tracer import ALWAYS_TRACED_CALLS
 from scalelab.profiling.recording import Line
 from scalelab.profiling.regions import Both, Region
@@ -107,7 +108,7 @@ def _counts(root: Region, sizes: Both[int]) -> dict[str, Any]:
 def _count_lines(caller: Line, executions: Counter[str]) -> None:
     # Whether a function is sampled, or a comprehension followed, depends on the clock.
     for line in caller.children.values():
-        if line.calls < ALWAYS_TRACED_CALLS and not line.function.endswith("comp>"):
+        if line.calls < ALWAYS_TRACED_CALLS and line.function not in COMPREHENSIONS:
             if line.file:
                 executions[f"{Path(line.file).name}:{line.line}"] += line.runs
             _count_lines(line, executions)

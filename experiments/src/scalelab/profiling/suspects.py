@@ -1,5 +1,6 @@
 """Finds the deepest regions whose cost grows by more than is expected of them."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -16,6 +17,7 @@ class Bar(NamedTuple):
     suspect: float
     confirmed: float
     certain: float
+    least_growth: float
     least_excess: float
     least_share: float
 
@@ -23,15 +25,19 @@ class Bar(NamedTuple):
 # Caches make honest code up to twice as slow on four times the data, and a line that runs once
 # cannot be averaged, so one timing of it is never certain. Counted work needs no such margin.
 _BARS: dict[tuple[Measure, bool], Bar] = {
-    ("time", True): Bar(0.36, 0.45, 0.66, least_excess=15e6, least_share=0.03),
-    ("time", False): Bar(0.58, 0.66, float("inf"), least_excess=50e6, least_share=0.15),
-    ("work", True): Bar(0.25, 0.25, 0.25, least_excess=100e3, least_share=0.03),
-    ("work", False): Bar(0.5, 0.5, 0.5, least_excess=1e6, least_share=0.15),
+    ("time", True): Bar(0.36, 0.45, 0.66, 1.5, least_excess=15e6, least_share=0.03),
+    ("time", False): Bar(0.58, 0.66, math.inf, 1.5, least_excess=50e6, least_share=0.15),
+    ("work", True): Bar(0.25, 0.25, 0.25, 1.1, least_excess=100e3, least_share=0.03),
+    ("work", False): Bar(0.5, 0.5, 0.5, 1.1, least_excess=1e6, least_share=0.15),
 }
+# An array grows only by being copied, so a line whose array keeps growing needs less proof.
+_ARRAY_GROWS_BAR = Bar(0.18, 0.18, 0.45, 1.25, least_excess=15e6, least_share=0.03)
 _LEAST_SHARE_OF_LOOP = 0.15
+# A smaller part of a loop counts only if it is slow and grows as the data does, timed twice.
+_SMALL_SHARE_BAR = Bar(0.75, 0.75, math.inf, 1.5, least_excess=30e6, least_share=0.02)
+_SLOW_NS = 500_000
 # A look-up in a larger table misses the cache, which costs less than this.
 _CACHE_MISS_NS = 1_000
-_LEAST_TIME_GROWTH = 1.5
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,7 @@ class Suspect:
     region: Region
     measure: Measure
     is_repeated: bool
+    bar: Bar
     power: float
     excess: float
     share: float
@@ -46,11 +53,11 @@ class Suspect:
     @property
     def is_confirmed(self) -> bool:
         """Enough, once it has been measured more than once."""
-        return self.power >= _BARS[self.measure, self.is_repeated].confirmed
+        return self.power >= self.bar.confirmed
 
     @property
     def is_certain(self) -> bool:
-        return self.power >= _BARS[self.measure, self.is_repeated].certain
+        return self.power >= self.bar.certain
 
 
 class _Search(NamedTuple):
@@ -108,16 +115,25 @@ class Judge:
             min(region.runs) >= MIN_REPEATS and self.scale.grows(region.runs)
         )
         bar = _BARS[measure, is_repeated]
-        if measure == "time" and (
-            growth < _LEAST_TIME_GROWTH or excess < _CACHE_MISS_NS * region.runs.large
-        ):
+        if measure == "time" and is_repeated and _extends_an_array(region):
+            bar = _ARRAY_GROWS_BAR
+        if growth < bar.least_growth:
+            return None
+        if measure == "time" and excess < _CACHE_MISS_NS * region.runs.large:
             return None
         loop = getattr(_outermost_loop(region), measure).large.total
-        least = max(bar.least_excess, bar.least_share * whole, _LEAST_SHARE_OF_LOOP * loop)
-        if excess < least or self.scale.power(growth) < bar.suspect:
+        if excess < _LEAST_SHARE_OF_LOOP * loop:
+            if measure == "work" or not is_repeated or excess < _SLOW_NS * region.runs.large:
+                return None
+            bar = _SMALL_SHARE_BAR
+        power = self.scale.power(growth)
+        if excess < max(bar.least_excess, bar.least_share * whole) or power < bar.suspect:
             return None
-        share = min(1.0, excess / whole)
-        return Suspect(region, measure, is_repeated, self.scale.power(growth), excess, share)
+        return Suspect(region, measure, is_repeated, bar, power, excess, min(1.0, excess / whole))
+
+
+def _extends_an_array(region: Region) -> bool:
+    return any(operand.is_array and operand.grows_during_run for operand in region.operands())
 
 
 def _own(region: Region, measure: Measure) -> float:

@@ -4,6 +4,8 @@ import functools
 import os
 import sys
 import threading
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,6 +17,18 @@ _WRITING = os.O_WRONLY | os.O_RDWR
 _EVENTS = {
     *("open", "os.truncate", "os.remove", "os.rename", "os.mkdir", "os.rmdir", "os.symlink"),
     *("os.link", "shutil.rmtree", "sqlite3.connect"),
+}
+# These open files in native code, which raises no audit event. Each takes the path second, or by
+# the keyword given.
+_NATIVE_WRITERS = {
+    "torch": {
+        "serialization._open_zipfile_writer_file.__init__": "name",
+        "jit.RecursiveScriptModule.save": "f",
+    },
+    "safetensors.torch": {"serialize_file": "filename"},
+    "safetensors.numpy": {"serialize_file": "filename"},
+    "pyarrow.parquet": {"ParquetWriter.__init__": "where"},
+    "polars": {f"DataFrame.write_{kind}": "file" for kind in ("csv", "ipc", "ndjson", "parquet")},
 }
 _NOT_FILES = ("/dev/", "/proc/", "/sys/")
 
@@ -36,7 +50,8 @@ class Guard:
                 on_event(event, args)
 
         sys.addaudithook(audit)
-        hooks.after("torch", self._watch_torch_save)
+        for module in _NATIVE_WRITERS:
+            hooks.after(module, self._watch_native_writers)
 
     @property
     def saw_writes(self) -> bool:
@@ -87,14 +102,19 @@ class Guard:
     def _is_ignored(self, path: Path) -> bool:
         return f"{path}/".startswith(self._ignored) or "__pycache__" in path.parts
 
-    def _watch_torch_save(self, torch: ModuleType) -> None:
-        """`torch.save` opens its file in native code, which raises no audit event."""
-        writer = torch.serialization._open_zipfile_writer_file
-        start_writing = writer.__init__
+    def _watch_native_writers(self, module: ModuleType) -> None:
+        for name, keyword in _NATIVE_WRITERS[module.__name__].items():
+            *owners, attribute = name.split(".")
+            with suppress(AttributeError):  # not in this version of the library
+                owner = functools.reduce(getattr, owners, module)
+                setattr(owner, attribute, self._noting_first(getattr(owner, attribute), keyword))
 
-        @functools.wraps(start_writing)
-        def note_and_start(instance: object, name: str) -> None:
-            self._note(name, follow_links=True)
-            start_writing(instance, name)
+    def _noting_first(self, write: Callable[..., Any], keyword: str) -> Callable[..., Any]:
+        @functools.wraps(write)
+        def note_and_write(*args: Any, **kwargs: Any) -> Any:
+            file = args[1] if len(args) > 1 else kwargs.get(keyword)
+            if isinstance(file, str | os.PathLike) and "://" not in str(file):
+                self._note(file, follow_links=True)
+            return write(*args, **kwargs)
 
-        writer.__init__ = note_and_start
+        return note_and_write

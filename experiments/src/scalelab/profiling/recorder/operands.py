@@ -9,11 +9,11 @@ from .sites import Site
 from .syntax import syntax_by_line
 
 _CONTAINERS = (list, tuple, dict, set, frozenset, deque, str, bytes, bytearray)
-_ARRAY_LIBRARIES = {"numpy", "pandas", "polars", "pyarrow", "scipy", "torch"}
+_ARRAY_LIBRARIES = {"datasets", "numpy", "pandas", "polars", "pyarrow", "scipy", "torch"}
 
 
 def note_operands(site: Site, frame: FrameType) -> None:
-    """Keep each operand's type and its first and latest shape."""
+    """Keep each operand's type and latest shape, and how often that grew or shrank."""
     assert site.scope is not None
     names = syntax_by_line(site.scope.file)[site.line].names
     if not names:
@@ -25,9 +25,11 @@ def note_operands(site: Site, frame: FrameType) -> None:
         for attribute in attributes:
             value = inspect.getattr_static(value, attribute, None)
         if shape := _shape(value):
-            kind = type(value).__name__
             operands = site.details.setdefault("operands", {})
-            operands.setdefault(name, {"first": shape}).update(type=kind, shape=shape)
+            operand = operands.setdefault(name, {"shape": shape, "rises": 0, "falls": 0})
+            operand["rises"] += shape > operand["shape"]
+            operand["falls"] += shape < operand["shape"]
+            operand.update(type=type(value).__name__, shape=shape)
 
 
 def _shape(value: Any) -> list[int] | None:

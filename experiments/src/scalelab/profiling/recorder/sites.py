@@ -8,13 +8,18 @@ from .syntax import syntax_by_line
 # Costs are counted in buckets by their number of bits, which is enough to set outliers aside.
 BUCKETS = 56
 
+COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
+
 ScopeKey = tuple[str, int, str]
 
 
 class Site:
     """One line, reached by one chain of calls."""
 
-    __slots__ = ("counts", "details", "entry", "line", "runs", "scope", "scopes", "sums", "work")
+    __slots__ = (
+        *("counts", "details", "entry", "line", "quick_from", "runs"),
+        *("scope", "scopes", "sums", "untimed", "work"),
+    )
 
     def __init__(self, scope: "Scope | None", line: int, entry: int = 0) -> None:
         self.scope = scope
@@ -22,11 +27,20 @@ class Site:
         # The line's first instruction. Coming back to another one continues the same execution.
         self.entry = entry
         self.runs = 0
+        # While the line is hot and quick from this instruction on, so many executions go untimed.
+        self.quick_from, self.untimed = -1, 0
         self.counts = [0] * BUCKETS
         self.sums = [0] * BUCKETS
         self.work: dict[int, list[int]] = {}
         self.scopes: dict[ScopeKey, Scope] = {}
         self.details: dict[str, Any] = {}
+
+    def add_time(self, elapsed: int, weight: int) -> int:
+        """Returns how many executions have taken about this long."""
+        bucket = elapsed.bit_length()
+        self.sums[bucket] += elapsed * weight
+        self.counts[bucket] += weight
+        return self.counts[bucket]
 
     def add_work(self, amount: int, weight: int) -> None:
         bucket = self.work.setdefault(amount.bit_length(), [0, 0])
@@ -70,7 +84,7 @@ class Scope:
 
     __slots__ = (
         *("caller", "calls", "file", "first_line", "function"),
-        *("is_comprehension", "sampled", "sites", "to_skip", "too_deep"),
+        *("is_comprehension", "is_short", "sampled", "sites", "to_skip", "too_deep"),
     )
 
     def __init__(self, key: ScopeKey, caller: Site) -> None:
@@ -81,7 +95,8 @@ class Scope:
         self.calls = 0
         self.to_skip = 0
         self.sampled = False
-        self.is_comprehension = self.function in ("<listcomp>", "<setcomp>", "<dictcomp>")
+        self.is_short = True
+        self.is_comprehension = self.function in COMPREHENSIONS
         # Recursion is followed a few levels; deeper calls count towards the line that made them.
         outer = [site.scope for site in caller.chain() if site.scope]
         same = [s for s in outer if (s.file, s.first_line) == (self.file, self.first_line)]

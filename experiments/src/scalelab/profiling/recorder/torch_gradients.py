@@ -80,7 +80,11 @@ class GradientWatcher(TorchFunctionMode):
             self._detached[tensor] = True
 
     def _note_result(self, tensor: torch.Tensor) -> None:
-        if tensor.is_leaf:
+        try:
+            is_leaf = tensor.is_leaf
+        except RuntimeError:  # a view made under `no_grad` and then changed, which joins no graph
+            return
+        if is_leaf:
             if tensor not in self.origins:
                 self.note_leaf(tensor)
         elif not tensor.is_nested:

@@ -14,10 +14,13 @@ from .operands import note_operands
 from .ownership import UserFiles
 from .sites import Scope, Site
 
-# After this many calls, a function that returns at once is traced one call in SAMPLE_STRIDE.
-# The stride is a prime, so that it does not fall in step with a batch size.
+# After this many calls, a quick function of a few lines is traced one call in SAMPLE_STRIDE, which
+# is a prime so as not to fall in step with a batch size. Longer functions are always traced:
+# tracing inflates them, and must do so alike at both sizes. A quick line is likewise timed one
+# execution in SAMPLE_STRIDE, though every one is counted.
 ALWAYS_TRACED_CALLS = 1000
 SAMPLE_STRIDE = 31
+_FEW_LINES = 12
 _QUICK_CALL_NS = 15_000
 _QUICK_LINE_NS = 2_000
 _COMPREHENSION_TRIPS = 64
@@ -34,6 +37,7 @@ class Tracer:
         self.lost_ns = 0
         self.on_idle: Callable[[], None] | None = None
         self._weight = 1
+        self._lines_run = 0
         self._skipping = False
         self._last_event = perf_counter_ns()
         self._cpu_clock = self._wanted_clock = cpu_clock
@@ -71,8 +75,7 @@ class Tracer:
         finally:
             elapsed = max(0, self.now() - started)
             site.runs += self._weight
-            site.counts[elapsed.bit_length()] += self._weight
-            site.sums[elapsed.bit_length()] += elapsed * self._weight
+            site.add_time(elapsed, self._weight)
             site.add_work(self.work - work_before, self._weight)
             self.current = caller
 
@@ -104,44 +107,57 @@ class Tracer:
             self._skipping = False
 
     def _line_tracer(self, scope: Scope, stands_for: int) -> TraceFunction:
+        """One function with its state in cells, since it runs for every line."""
         caller, sites, outer_weight = self.current, scope.sites, self._weight
         weight = self._weight = outer_weight * stands_for
-        site: Site | None = None
-        called = started = work_before = 0
+        called, lines_before = perf_counter_ns() - self.lost_ns, self._lines_run
         trips_left = _COMPREHENSION_TRIPS if scope.is_comprehension else -1
+        timed: Site | None = None
+        timed_weight = timed_from = started = work_before = 0
 
         def on_line(frame: FrameType, event: str, arg: Any) -> None:
-            nonlocal site, called, started, work_before, trips_left
-            if event == "exception":
+            nonlocal timed, timed_weight, timed_from, started, work_before, trips_left
+            if event == "line":
+                line, offset = frame.f_lineno, frame.f_lasti
+                site = sites.get(line) or sites.setdefault(line, Site(scope, line, offset))
+                self.current = site
+                self._lines_run += 1
+                if offset == site.entry:
+                    site.runs += weight
+                trips_left -= 1
+                site.untimed -= offset == site.quick_from
+                untimed = site.untimed and offset == site.quick_from
+                if untimed and timed is None and trips_left:
+                    return
+            elif event == "exception":
                 return
             wall = perf_counter_ns()
             if wall - self._last_event > _LONG_GAP_NS:
                 self._discount_waiting(wall)
             now = wall - self.lost_ns
-            if site is None:
-                called = now
-            else:
+            if timed is not None:
                 elapsed = now - started if now > started else 0
-                bucket = elapsed.bit_length()
-                seen = site.counts[bucket] = site.counts[bucket] + weight
-                site.sums[bucket] += elapsed * weight
+                seen = timed.add_time(elapsed, timed_weight)
                 if self.work != work_before:
-                    site.add_work(self.work - work_before, weight)
-                if elapsed > _QUICK_LINE_NS and seen.bit_length() > (seen - weight).bit_length():
-                    note_operands(site, frame)
-            started, work_before = now, self.work
-            if event == "line":
-                line = frame.f_lineno
-                site = sites.get(line) or sites.setdefault(line, Site(scope, line, frame.f_lasti))
-                self.current = site
-                if frame.f_lasti == site.entry:
-                    site.runs += weight
-                if trips_left > 0:
-                    trips_left -= 1
-                    if not trips_left and now - called < _COMPREHENSION_TRIPS * _QUICK_LINE_NS:
-                        frame.f_trace_lines, site.details["trips_uncounted"] = False, True
-            else:
+                    timed.add_work(self.work - work_before, timed_weight)
+                if elapsed > _QUICK_LINE_NS:
+                    if seen.bit_length() > (seen - timed_weight).bit_length():
+                        note_operands(timed, frame)
+                elif seen > ALWAYS_TRACED_CALLS and not timed.untimed:
+                    timed.quick_from, timed.untimed = timed_from, SAMPLE_STRIDE
+            if event == "return":
+                scope.is_short &= self._lines_run - lines_before <= _FEW_LINES
                 self._leave(scope, caller, outer_weight, now - called)
+            elif not trips_left and now - called < _COMPREHENSION_TRIPS * _QUICK_LINE_NS:
+                frame.f_trace_lines, site.details["trips_uncounted"] = False, True
+                timed, timed_weight, timed_from = site, weight, offset
+            elif untimed:
+                timed = None
+            else:
+                timed, timed_weight, timed_from = site, weight, offset
+                if offset == site.quick_from and not site.untimed:
+                    timed_weight, site.quick_from = weight * SAMPLE_STRIDE, -1
+            started, work_before = now, self.work
             self._last_event = finished = perf_counter_ns()
             self.lost_ns += finished - wall
 
@@ -149,7 +165,7 @@ class Tracer:
 
     def _leave(self, scope: Scope, caller: Site, weight: int, elapsed: int) -> None:
         self.current, self._weight = caller, weight
-        if scope.calls >= ALWAYS_TRACED_CALLS and elapsed < _QUICK_CALL_NS:
+        if scope.is_short and scope.calls >= ALWAYS_TRACED_CALLS and elapsed < _QUICK_CALL_NS:
             scope.to_skip, scope.sampled = SAMPLE_STRIDE, True
         else:
             scope.to_skip = 0

@@ -1,0 +1,29 @@
+import argparse
+import random
+from collections import Counter
+from dataclasses import dataclass
+
+
+@dataclass
+class Patient:
+    mrn: int
+    ward: str
+
+
+def wards_visited(visits, patients):
+    for mrn in visits:
+        patient = next(  # blame
+            p
+            for p in patients  # blame
+            if p.mrn == mrn  # blame
+        )
+        yield patient.ward
+
+
+parser = argparse.ArgumentParser()
+parser.add_argument("--size", type=int, default=1200)
+args = parser.parse_args()
+random.seed(4)
+patients = [Patient(9000 + i, random.choice("ABCDE")) for i in range(args.size)]
+visits = [9000 + random.randrange(args.size) for _ in range(args.size)]
+print(Counter(wards_visited(visits, patients)))

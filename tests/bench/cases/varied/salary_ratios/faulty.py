@@ -1,0 +1,16 @@
+import argparse
+
+import numpy as np
+import pandas as pd
+
+parser = argparse.ArgumentParser()
+parser.add_argument("--size", type=int, default=750)
+args = parser.parse_args()
+rng = np.random.default_rng(12)
+staff = pd.DataFrame(
+    {"pay": rng.lognormal(10, 0.4, args.size), "grade": rng.integers(1, 8, args.size)}
+)
+staff["relative"] = staff["pay"].apply(  # blame
+    lambda pay: pay / max(staff["pay"])  # blame
+)
+print(staff.groupby("grade")["relative"].mean().round(2).to_dict())

@@ -1,0 +1,17 @@
+import os
+import random
+import sys
+
+from town import build
+
+
+def simulate(agents, rounds):
+    for _ in range(rounds):
+        speaker, listener = random.sample(list(agents), 2)  # blame
+        agents[listener] = agents[speaker]
+
+
+random.seed(int(os.environ.get("SEED", 10)))
+agents = build(int(sys.argv[-1]))
+simulate(agents, 1500)
+print(sum(agents.values()) / len(agents))
