@@ -157,6 +157,18 @@ def test_a_few_passes_row_by_row_are_epochs_unless_they_only_scan():
     assert blamed(passes(lines=5)) == []
 
 
+def test_a_small_part_of_a_loop_counts_only_if_it_is_slow_and_grows_with_the_data():
+    def under_a_trainer(each):
+        def script(n):
+            collate = line(9, 30, each(n), function="collate")
+            return [line(1, each=2000 * MS + collate.time.total, calls=[collate])]
+
+        return script
+
+    assert blamed(under_a_trainer(lambda n: n * 100)) == [9]
+    assert blamed(under_a_trainer(lambda n: 2 * MS + n * 100)) == []
+
+
 def test_noise_in_one_of_two_timings_is_dropped():
     quiet, noisy = (recording(loop(1, 100, line(2, 100, each))) for each in (MS, 3 * MS))
     recordings = Both(quiet, fastest(noisy, quiet))

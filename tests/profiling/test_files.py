@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -79,6 +80,19 @@ def test_native_writers_are_guarded(profile, originals):
     done = profile(source)
     assert originals() == before
     assert [file["path"] for file in done.record["files_written"]] == ["replaced", "written"]
+
+
+def test_two_profiles_at_once_take_turns(profile, originals, tmp_path):
+    (tmp_path / "job.py").write_text(
+        "import pathlib, time\n"
+        "assert pathlib.Path('written').read_text() == 'real written'\n"
+        "pathlib.Path('written').write_text('small')\n"
+        "time.sleep(0.2)\n"
+    )
+    before = originals()
+    with ThreadPoolExecutor(2) as pool:
+        assert [done.returncode for done in pool.map(profile, [None, None])] == [0, 0]
+    assert originals() == before
 
 
 def wait_until(condition):

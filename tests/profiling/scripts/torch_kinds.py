@@ -80,7 +80,7 @@ def input_gradients(data):
 
 
 def embedding(data):
-    table = nn.Embedding(len(data), WIDTH)  # blame embedding
+    table = nn.Embedding(len(data), WIDTH, padding_idx=0)  # blame embedding
     train(lambda: table(torch.randint(len(data), (16,))), table.weight)
 
 

@@ -77,9 +77,11 @@ class Investigation:
         except MeasurementFailedError as error:
             if error.timed_out or not self.measurements[0].outcome["uses_torch"]:
                 raise
+            reason = error.last_line
         self._count_torch = False
         self._notes.append(
-            "The script failed while torch's work was counted, so it was only timed."
+            "torch's work could not be counted, so lines were only timed and backward passes "
+            f"were not seen as steps. The error was: {reason}"
         )
         return self._probe("lines")
 
@@ -140,7 +142,7 @@ class Investigation:
                 probed = self._probe("proof", origin, gradients_on_batches=on_batches)
                 break
             except MeasurementFailedError as error:
-                failure = str(error).splitlines()[-1]
+                failure = error.last_line
         else:
             return {
                 "change": attempts[0],
@@ -192,9 +194,8 @@ class Investigation:
     def _cost_differs(self) -> bool:
         """Under cProfile and under the probe alike, since either can differ by chance."""
         pairs = [(self.measurements[0], self.measurements[-1]), self._probed]
-        return all(
-            large.peak_bytes > 1.01 * small.peak_bytes + _MIB for small, large in pairs
-        ) or all(large.seconds > 1.5 * small.seconds + 0.05 for small, large in pairs)
+        memory = all(large.peak_bytes > 1.01 * small.peak_bytes + _MIB for small, large in pairs)
+        return memory or all(large.seconds > 1.5 * small.seconds + 0.05 for small, large in pairs)
 
 
 def _load(measurements: Both[Measurement]) -> Both[Line]:

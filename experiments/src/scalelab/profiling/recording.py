@@ -51,6 +51,7 @@ class Line:
     runs: int = 0
     calls: int = 0
     sampled: bool = False
+    cut: bool = False
     loop_end: int | None = None
     operations: list[str] = field(default_factory=list)
     time: Costs = Costs()
@@ -81,7 +82,7 @@ def _add(parent: Line, lines: list[dict[str, Any]]) -> None:
         if line is not added:
             line.runs, line.calls = line.runs + added.runs, line.calls + added.calls
             line.time, line.work = line.time + added.time, line.work + added.work
-            line.sampled |= added.sampled
+            line.sampled, line.cut = line.sampled or added.sampled, line.cut or added.cut
         _add(line, fields["children"])
 
 

@@ -1,5 +1,6 @@
 """Lays the recordings of two sizes side by side, as one tree of loops and lines."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -87,7 +88,7 @@ class Region:
             before, after = small[name], large[name]
             # Steady growth, as opposed to batches or groups that merely vary in length.
             accumulates = after["rises"] >= 3 and not after["falls"]
-            if after["shape"] > before["shape"]:
+            if math.prod(after["shape"]) > 1.2 * math.prod(before["shape"]):
                 shapes = Both(before["shape"], after["shape"])
                 found.append(Operand(name, after["type"], shapes, accumulates))
         return found
@@ -113,10 +114,9 @@ def _callees(lines: Both[Line], runs: Both[int]) -> list[Region]:
     regions: list[Region] = []
     for _, group in groupby(_pair_children(lines), key=lambda pair: pair.large.key[:3]):
         function = list(group)
-        if any("trips_uncounted" in line.details for pair in function for line in pair):
-            # The comprehension's lines cannot be told apart, so its cost stays with its caller.
-            regions += [inner for pair in function for inner in _callees(pair, runs)]
-        elif any(line.sampled for pair in function for line in pair):
+        if any(line.cut for pair in function for line in pair):
+            continue
+        if any(line.sampled for pair in function for line in pair):
             regions += _sampled_lines(function)
         else:
             regions += _block(function, runs)

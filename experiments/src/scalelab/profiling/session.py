@@ -46,6 +46,7 @@ class MeasurementFailedError(ScriptFailedError):
     def __init__(self, size: int, what: str, folder: Path, *, timed_out: bool = False) -> None:
         self.size, self.log, self.timed_out = size, folder / LOG_FILE, timed_out
         tail = _tail(self.log)
+        self.last_line = tail.rpartition("\n")[2] or what
         ending = f" Its output ends:\n\n{tail}" if tail else ""
         super().__init__(f"At size {size:,} the script {what}.{ending}")
 
@@ -72,7 +73,8 @@ class Session:
         self.files_written: dict[str, bool] = {}
         self._request, self._keep_new_files = request, keep_new_files
         self._python = str(Path(shutil.which(request.python or sys.executable) or "").absolute())
-        self._journals: list[tuple[Journal, Task]] = []
+        self._journals: list[Journal] = []
+        self._last_runs: list[Journal] = []
 
     def __enter__(self) -> Self:
         self._scratch = Path(tempfile.mkdtemp(prefix="scalelab-")).resolve()
@@ -108,13 +110,18 @@ class Session:
             data_excerpt=self.excerpt(size),
             **options,
         )
-        self._journals.append((journal, task))
+        self._journals.append(journal)
         with suppress(BrokenPipeError):  # the missing reply is reported below
             print(encode(task), file=self._tasks, flush=True)
         reply = self._reply()
+        problem = _problem(reply, task)
         if not task.probe:
-            self.files_written |= journal.files_written()
-        if problem := _problem(reply, task):
+            # What is left behind is what one run, the last at this request, would leave.
+            is_last = bool(problem) or size == request.sizes[-1] or request.overwrite
+            self._last_runs += [journal] if is_last else []
+            written = journal.files_written().items()
+            self.files_written |= {path: new for path, new in written if is_last or not new}
+        if problem:
             raise MeasurementFailedError(size, problem, folder, timed_out=reply["timed_out"])
         outcome = json.loads((folder / OUTCOME_FILE).read_bytes())
         return Measurement(size, folder, outcome["seconds"], reply["peak_bytes"], outcome)
@@ -171,11 +178,10 @@ class Session:
 
     def _settle_files(self, keep_new: bool) -> None:
         try:
-            for journal, _ in self._journals:
+            for journal in self._journals:
                 journal.undo()  # the recorder has done so, unless it was killed
-            for journal, task in self._journals:
-                if keep_new and not task.probe:
-                    journal.bring_back_new_files()
+            for journal in self._last_runs if keep_new else []:
+                journal.bring_back_new_files()
         except OSError as error:
             raise ScalelabError(
                 f"Could not put back a file that the script changed: {error}. "

@@ -12,7 +12,7 @@ from scalelab.profiling.projection import project
 from scalelab.profiling.recorder.sites import COMPREHENSIONS
 from scalelab.profiling.recorder.tracer import ALWAYS_TRACED_CALLS
 from scalelab.profiling.recording import Line
-from scalelab.profiling.regions import Both, Region
+from scalelab.profiling.regions import MIN_REPEATS, Both, Region
 from scalelab.profiling.request import Request
 from scalelab.runs.store import Record
 
@@ -69,7 +69,8 @@ def _place(file: str, line: int) -> Record:
 
 def _finding(finding: Finding) -> Record:
     shows = finding.region.source
-    lines = [region.source for region in finding.region.upwards() if region.kind == "line"]
+    outwards = finding.region.upwards()
+    lines = [r.source for r in outwards if r.kind == "line" and r.runs.large >= MIN_REPEATS]
     callers = dict.fromkeys((line.file, line.line) for line in lines)
     return {
         **_place(*finding.place),

@@ -30,11 +30,10 @@ def show_profile(console: Console, record: Record) -> None:
 
 
 def show_files_written(console: Console, record: Record) -> None:
-    files = record["files_written"]
-    for file in files[:_FILES_SHOWN]:
-        console.print(f"Wrote {printable(file['path'])} ({words.file_fate(file)})", soft_wrap=True)
-    if len(files) > _FILES_SHOWN:
-        console.print(f"and {len(files) - _FILES_SHOWN} more files, listed in the report")
+    for fate in dict.fromkeys(map(words.file_fate, record["files_written"])):
+        paths = [file["path"] for file in record["files_written"] if words.file_fate(file) == fate]
+        more = f" and {len(paths) - _FILES_SHOWN} more" if len(paths) > _FILES_SHOWN else ""
+        console.print(printable(f"Files written, {fate}: {', '.join(paths[:_FILES_SHOWN])}{more}"))
 
 
 def printable(text: str) -> str:

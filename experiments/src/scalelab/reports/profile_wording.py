@@ -120,7 +120,7 @@ def remarks(result: Record) -> list[str]:
 
 
 def file_fate(file: Record) -> str:
-    return "new" if file["new"] else "put back as it was" if file["restored"] else "overwritten"
+    return "new" if file["new"] else "then put back" if file["restored"] else "overwritten"
 
 
 def as_text(result: Record) -> str:

@@ -4,6 +4,7 @@ When scalelab goes away, however it ended, the task pipe closes: the server then
 and puts the user's files back.
 """
 
+import fcntl
 import json
 import os
 import select
@@ -34,8 +35,10 @@ def serve(program_json: str, tasks_fd: str, replies_fd: str) -> None:
     sys.stdout.flush()
     for line in tasks:
         task = Task(**json.loads(line))
+        turn = _wait_for_turn(tasks.fileno())
         process = os.fork()
         if process == 0:
+            os.close(turn)
             tasks.close()
             replies.close()
             _detach_from_server(task)
@@ -43,6 +46,7 @@ def serve(program_json: str, tasks_fd: str, replies_fd: str) -> None:
         reply = _supervise(process, task.timeout, tasks.fileno())
         if stage.program.protect_files:
             Journal(Path(task.journal)).undo()
+        os.close(turn)
         print(json.dumps(reply), file=replies)
     os._exit(0)
 
@@ -59,6 +63,21 @@ def _problem(stage: Stage) -> str | None:
                 "module level. For a constant in another file, write --set module.NAME."
             )
     return None
+
+
+def _wait_for_turn(tasks_fd: int) -> int:
+    """Lock the working folder. Another profile would take this one's output for the originals."""
+    folder = os.open(".", os.O_RDONLY)
+    while True:
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if select.select([tasks_fd], [], [], 0.02)[0]:
+                os._exit(0)
+            continue
+        except OSError:  # some network file systems cannot lock a folder
+            pass
+        return folder
 
 
 def _detach_from_server(task: Task) -> None:

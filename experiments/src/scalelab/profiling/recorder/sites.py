@@ -68,6 +68,7 @@ class Site:
             "function_line": scope.first_line,
             "calls": scope.calls,
             "sampled": scope.sampled,
+            "cut": scope.is_cut,
             "line": self.line,
             "loop_end": syntax and syntax.loop_end,
             "operations": sorted(syntax.operations) if syntax else [],
@@ -84,7 +85,7 @@ class Scope:
 
     __slots__ = (
         *("caller", "calls", "file", "first_line", "function"),
-        *("is_comprehension", "is_short", "sampled", "sites", "to_skip", "too_deep"),
+        *("is_comprehension", "is_cut", "is_short", "sampled", "sites", "to_skip", "too_deep"),
     )
 
     def __init__(self, key: ScopeKey, caller: Site) -> None:
@@ -96,6 +97,8 @@ class Scope:
         self.to_skip = 0
         self.sampled = False
         self.is_short = True
+        # A comprehension with quick trips is no longer followed; its cost stays with its caller.
+        self.is_cut = False
         self.is_comprehension = self.function in COMPREHENSIONS
         # Recursion is followed a few levels; deeper calls count towards the line that made them.
         outer = [site.scope for site in caller.chain() if site.scope]

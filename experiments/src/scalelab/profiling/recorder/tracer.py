@@ -95,7 +95,7 @@ class Tracer:
         key = (code.co_filename, code.co_firstlineno, code.co_name)
         scope = caller.scopes.get(key) or caller.scopes.setdefault(key, Scope(key, caller))
         scope.calls += 1
-        if scope.to_skip > 1 or scope.too_deep:
+        if scope.to_skip > 1 or scope.too_deep or scope.is_cut:
             scope.to_skip -= 1
             self._skipping, frame.f_trace_lines = True, False
             return self._stop_skipping
@@ -148,9 +148,8 @@ class Tracer:
             if event == "return":
                 scope.is_short &= self._lines_run - lines_before <= _FEW_LINES
                 self._leave(scope, caller, outer_weight, now - called)
-            elif not trips_left and now - called < _COMPREHENSION_TRIPS * _QUICK_LINE_NS:
-                frame.f_trace_lines, site.details["trips_uncounted"] = False, True
-                timed, timed_weight, timed_from = site, weight, offset
+            elif not trips_left and _is_plain_and_quick(scope, now - called):
+                frame.f_trace_lines, scope.is_cut, timed = False, True, None
             elif untimed:
                 timed = None
             else:
@@ -171,3 +170,8 @@ class Tracer:
             scope.to_skip = 0
         if self.on_idle and caller is self.root:
             self.on_idle()
+
+
+def _is_plain_and_quick(comprehension: Scope, elapsed: int) -> bool:
+    calls_user_code = any(site.scopes for site in comprehension.sites.values())
+    return not calls_user_code and elapsed < _COMPREHENSION_TRIPS * _QUICK_LINE_NS
