@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scalelab.datasets.names import find_datasets
-from scalelab.datasets.sample import write_first_records
 from scalelab.datasets.settings import load_settings
-from scalelab.datasets.split import split_dataset
+from scalelab.datasets.split.cut import split_dataset
+from scalelab.datasets.split.source import Source
 from scalelab.errors import BadInputError
 from scalelab.tables.reader import read_table
 
@@ -99,9 +99,10 @@ def test_a_group_keeps_its_cells_and_reads_as_it_did_in_the_source(raw):
 
 
 def test_the_first_records_read_as_they_did_in_the_source(raw):
-    assert write_first_records(raw / "x", raw / "one", 1) == 1
+    source = Source(raw / "x")
+    source.write_part(source.rows.head(1), raw / "one")
     assert read_dataset(raw / "one")["amount"].tolist() == [1234]
-    assert write_first_records(raw / "x", raw / "all", 99) == 5
+    assert len(source.rows) == 5
 
 
 def test_cutting_again_replaces_only_its_own_untouched_groups(raw):

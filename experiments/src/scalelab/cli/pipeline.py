@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scalelab.cli.console import AsJson, DataDir, ProjectDir, ResultsDir, err, out, require_extra
-from scalelab.datasets.batch import Batch, Observer, Request, run_batch
+from scalelab.datasets.batch.run import Batch, Observer, Request, run_batch
 from scalelab.datasets.project import find_project
 from scalelab.errors import BadInputError, ScalelabError
 from scalelab.reports.pipelines import (

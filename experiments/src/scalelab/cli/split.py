@@ -1,6 +1,5 @@
 """`scalelab split`."""
 
-import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,11 +7,15 @@ import typer
 from rich.table import Table
 
 from scalelab.cli.console import DataDir, ProjectDir, out, require_extra
+from scalelab.datasets.batch.pool import LocalPool
+from scalelab.datasets.names import raw_folder
+from scalelab.datasets.project import find_project
+from scalelab.datasets.worker import tasks
 from scalelab.errors import ScalelabError
 from scalelab.tables.wording import count, listing
 
 if TYPE_CHECKING:
-    from scalelab.datasets.split import Cut
+    from scalelab.datasets.split.cut import Cut
 
 _OUTCOMES = {
     "empty": "no rows, so not written",
@@ -34,8 +37,8 @@ def split(
     project: ProjectDir = None,
 ) -> None:
     """Cut a dataset into one dataset a range, period or value."""
-    require_extra("pipeline", "kedro", "pandas")
-    from scalelab.datasets.split import split_dataset
+    require_extra("pipeline", "kedro", "pandas", "pyarrow", "filelock")
+    from scalelab.datasets.split.cut import split_dataset
 
     edge_list = [edge.strip() for edge in edges.split(",")] if edges else None
     try:
@@ -48,18 +51,12 @@ def split(
 
 
 def _find_data_dir(source: str, root: Path | None, data_dir: Path | None) -> Path:
-    from scalelab.datasets.names import raw_folder
-    from scalelab.datasets.project import find_project
-
     if data_dir and raw_folder(data_dir, source).exists():
         return data_dir
     project = find_project(root, data_dir)
     if source == project.default_dataset and not raw_folder(project.data_dir, source).exists():
-        logging.disable(logging.INFO)  # Kedro announces itself when it is imported
-        from scalelab.datasets.session import create_session
-
-        with create_session(project, source, None) as session:
-            session.load_context()  # which may write it on first use
+        with LocalPool() as pool:
+            pool.call(tasks.load_context, project, source)
     return project.data_dir
 
 

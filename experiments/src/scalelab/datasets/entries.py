@@ -1,15 +1,26 @@
-"""The paths inside a catalog entry's configuration."""
+"""Catalog entries as they are configured, and the paths inside them."""
 
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from kedro.io import DataCatalog
+from kedro.io.core import is_parameter
+
 Config = Mapping[str, Any]
 
 # The keys whose values Kedro itself takes for paths.
 _PATH_KEYS = ("filepath", "path", "filename")
 _URL = re.compile(r"(?!file:)[A-Za-z][\w+.-]*://")
+
+
+def entry_configs(catalog: DataCatalog, names: set[str]) -> dict[str, Config]:
+    """Each entry's configuration, with dataset factories resolved."""
+    resolver = catalog.config_resolver
+    return {
+        name: resolver.resolve_pattern(name) for name in sorted(names) if not is_parameter(name)
+    }
 
 
 def location(config: Config) -> str | None:

@@ -9,11 +9,10 @@ from typing import Any
 from kedro.framework.context import KedroContext
 from kedro.framework.hooks import hook_impl
 from kedro.io import DataCatalog
-from kedro.io.core import is_parameter
 from kedro.pipeline import Pipeline
 from kedro.pipeline.node import Node
 
-from scalelab.datasets.entries import Config, local_path
+from scalelab.datasets.entries import entry_configs, local_path
 from scalelab.datasets.files import dataset_lock
 from scalelab.datasets.saving import StagedSave, publish_after
 
@@ -74,11 +73,3 @@ class SafeRunHooks:
         except TimeoutError:
             logger.warning("Waiting for another run of %r to finish.", dataset)
             self._cleanup.enter_context(lock)
-
-
-def entry_configs(catalog: DataCatalog, names: set[str]) -> dict[str, Config]:
-    """Each entry's configuration, with dataset factories resolved."""
-    resolver = catalog.config_resolver
-    return {
-        name: resolver.resolve_pattern(name) for name in sorted(names) if not is_parameter(name)
-    }

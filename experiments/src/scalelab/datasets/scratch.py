@@ -6,13 +6,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from scalelab.datasets.batch import Observer, Request, run_batch
+from scalelab.datasets.batch.pool import LocalPool
+from scalelab.datasets.batch.run import Observer, Request, run_batch
+from scalelab.datasets.batch.snapshot import restore_snapshot
 from scalelab.datasets.files import files_at, link_files
 from scalelab.datasets.layout import Layout, select_named
 from scalelab.datasets.names import find_dataset, raw_folder
 from scalelab.datasets.project import Project, find_project
-from scalelab.datasets.snapshot import restore_snapshot
-from scalelab.datasets.workers import LOAD_CONTEXT, SURVEY, LocalPool
+from scalelab.datasets.worker import tasks
 from scalelab.errors import BadInputError, ScalelabError
 from scalelab.runs.store import Record, Run
 
@@ -53,31 +54,35 @@ def sampled_pipeline(
     root: Path | None, data_dir: Path | None, dataset: str, target: str | None, sizes: Sequence[int]
 ) -> Iterator[SampledPipeline]:
     """A command that runs the pipeline on the dataset's first rows, valid for these sizes."""
-    from scalelab.datasets.sample import write_first_records  # Needs pandas.
-
     project = find_project(root, data_dir)
     with LocalPool() as pool:
         layout = _contained_layout(project, pool)
         select_named(project, layout, [dataset])
-        pool.call(LOAD_CONTEXT, project, dataset)
-    source = find_dataset(project.data_dir, dataset)
+        pool.call(tasks.load_context, project, dataset)
     inputs = _input_files(project, layout, dataset)
     with tempfile.TemporaryDirectory(prefix="scalelab-") as folder:
-        for size in sorted(sizes, reverse=True):
-            sample_dir = Path(folder, str(size))
-            raw_folder(sample_dir, dataset).mkdir(parents=True, exist_ok=True)
-            rows = write_first_records(source, raw_folder(sample_dir, dataset), size)
-            if rows < size:
-                raise BadInputError(
-                    f"{dataset} has {rows:,} rows, so {size:,} is too large a size."
-                )
+        samples = {size: Path(folder, str(size)) for size in sizes}
+        _write_samples(project, dataset, samples)
+        for sample_dir in samples.values():
             link_files(inputs, project.data_dir, sample_dir)
-        argv = ["-m", "scalelab.datasets.run_sample", str(project.root), folder]
+        argv = ["-m", "scalelab.datasets.worker.run_sample", str(project.root), folder]
         yield SampledPipeline([*argv, dataset, target or "", "{size}"], project.source_dir, inputs)
 
 
+def _write_samples(project: Project, dataset: str, samples: dict[int, Path]) -> None:
+    from scalelab.datasets.split.source import Source  # Needs pandas.
+
+    source = Source(find_dataset(project.data_dir, dataset))
+    for size, data_dir in samples.items():
+        if size > len(source.rows):
+            raise BadInputError(
+                f"{dataset} has {len(source.rows):,} rows, so {size:,} is too large a size."
+            )
+        source.write_part(source.rows.head(size), raw_folder(data_dir, dataset))
+
+
 def _contained_layout(project: Project, pool: LocalPool) -> Layout:
-    layout: Layout = pool.call(SURVEY, project)
+    layout = pool.call(tasks.survey, project)
     if layout.outputs_elsewhere:
         raise BadInputError(
             f"A scratch run would overwrite {', '.join(map(repr, layout.outputs_elsewhere))}, "

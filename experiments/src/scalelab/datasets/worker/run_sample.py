@@ -7,7 +7,7 @@ from pathlib import Path
 from scalelab.datasets.failures import explain
 from scalelab.datasets.files import files_at, link_files
 from scalelab.datasets.project import find_project
-from scalelab.datasets.session import create_session
+from scalelab.datasets.worker.session import create_session
 
 
 def main(root: str, samples: str, dataset: str, target: str, size: str) -> None:

@@ -1,24 +1,21 @@
 """Cut one raw dataset into several, and replace only what an earlier cut of it made."""
 
 import hashlib
-import json
 import re
-import shutil
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
-from scalelab.datasets import groups
 from scalelab.datasets.files import dataset_lock
 from scalelab.datasets.names import MAX_NAME_BYTES, check_name, find_dataset
-from scalelab.datasets.rewriting import Source
+from scalelab.datasets.split import groups
+from scalelab.datasets.split.shelf import Placement, Shelf
+from scalelab.datasets.split.source import Source
 from scalelab.errors import BadInputError
-from scalelab.runs.provenance import digest
 
-# In each group's folder: its source, and the digests of its files as they were written.
-RECEIPT_FILE = ".split.json"
 _UNFIT_FOR_A_NAME = re.compile(r'[/\\:*?"<>|,=\x00-\x1f\x7f-\x9f]|\$(?=\{)')
 
 
@@ -26,7 +23,7 @@ _UNFIT_FOR_A_NAME = re.compile(r'[/\\:*?"<>|,=\x00-\x1f\x7f-\x9f]|\$(?=\{)')
 class Group:
     dataset: str
     rows: int
-    outcome: str  # written, unchanged, empty, or in the way: edited, foreign
+    outcome: Placement | Literal["empty"]
 
     @property
     def is_blocked(self) -> bool:
@@ -63,14 +60,14 @@ def split_dataset(
         raise BadInputError(f"No row falls in any group, so nothing was changed: {reasons}.")
 
     datasets = _name_datasets(name, grouping.groups)
-    with dataset_lock(data_dir, name), _Shelf(data_dir, folder) as shelf:
+    with dataset_lock(data_dir, name), Shelf(data_dir, folder) as shelf:
         made = []
         for dataset, rows in zip(datasets, grouping.groups.values(), strict=True):
-            outcome = "empty"
             if len(rows):
                 source.write_part(source.rows.iloc[rows], shelf.draft)
-                outcome = shelf.put_draft(dataset)
-            made.append(Group(dataset, len(rows), outcome))
+            made.append(
+                Group(dataset, len(rows), shelf.put_draft(dataset) if len(rows) else "empty")
+            )
         earlier = sorted(shelf.own_groups() - {group.dataset for group in made if group.rows})
         removed = [dataset for dataset in earlier if shelf.remove(dataset)]
     lines = source.rows.index
@@ -109,69 +106,3 @@ def _name_datasets(source: str, labels: Iterable[str]) -> list[str]:
         if uses[name.casefold()] > 1:
             names[label] += "-" + hashlib.sha256(label.encode()).hexdigest()[:6]
     return [check_name(name) for name in names.values()]
-
-
-class _Shelf:
-    """The raw layer, as one source's cut may change it. Folders come and go whole, by renaming."""
-
-    def __init__(self, data_dir: Path, source_folder: Path) -> None:
-        self._data_dir = data_dir
-        self._source = source_folder.name
-        self._raw = source_folder.parent
-        self._staging = self._raw / f".split-{self._source}"
-        self.draft = self._staging / "new"
-
-    def __enter__(self) -> "_Shelf":
-        shutil.rmtree(self._staging, ignore_errors=True)  # left if an earlier cut was killed
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        shutil.rmtree(self._staging, ignore_errors=True)
-
-    def own_groups(self) -> set[str]:
-        folders = (path.parent for path in self._raw.glob(f"*/{RECEIPT_FILE}"))
-        return {folder.name for folder in folders if self._as_written(folder) is not None}
-
-    def put_draft(self, dataset: str) -> str:
-        folder, files = self._raw / dataset, _digests(self.draft)
-        with dataset_lock(self._data_dir, dataset):
-            if folder.exists() or folder.is_symlink():
-                written = self._as_written(folder)
-                if written is None:
-                    return "foreign"
-                if written != _digests(folder):
-                    return "edited"
-                if written == files:
-                    return "unchanged"
-                self._discard(folder)
-            receipt = {"source": self._source, "dataset": dataset, "files": files}
-            (self.draft / RECEIPT_FILE).write_text(json.dumps(receipt, indent=2) + "\n")
-            self.draft.rename(folder)
-        return "written"
-
-    def remove(self, dataset: str) -> bool:
-        """Remove a group of this source, unless it was edited."""
-        folder = self._raw / dataset
-        with dataset_lock(self._data_dir, dataset):
-            if untouched := self._as_written(folder) == _digests(folder):
-                self._discard(folder)
-        return untouched
-
-    def _discard(self, folder: Path) -> None:
-        self._staging.mkdir(exist_ok=True)
-        shutil.rmtree(folder.rename(self._staging / "old"))
-
-    def _as_written(self, folder: Path) -> object:
-        """The digests on the receipt. A copied, renamed or linked folder is a person's own."""
-        try:
-            receipt = json.loads((folder / RECEIPT_FILE).read_bytes())
-            ours = (receipt["source"], receipt["dataset"]) == (self._source, folder.name)
-            return receipt["files"] if ours and not folder.is_symlink() else None
-        except (OSError, ValueError, LookupError, TypeError):
-            return None
-
-
-def _digests(folder: Path) -> dict[str, str]:
-    """Any file that a person adds counts as an edit."""
-    paths = (path for path in folder.iterdir() if path.name not in (RECEIPT_FILE, ".DS_Store"))
-    return {path.name: digest(path) if path.is_file() else "" for path in sorted(paths)}

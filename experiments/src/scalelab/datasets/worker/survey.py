@@ -3,14 +3,12 @@
 from kedro.framework.project import pipelines, settings
 from kedro.io import DataCatalog
 
-from scalelab.datasets.entries import Config, is_in_memory, local_path, location
+from scalelab.datasets.entries import Config, entry_configs, is_in_memory, local_path, location
 from scalelab.datasets.failures import explain
-from scalelab.datasets.hooks import entry_configs
 from scalelab.datasets.layout import PLACEHOLDER, Layout
 from scalelab.datasets.project import Project
-from scalelab.datasets.session import (
+from scalelab.datasets.worker.session import (
     conf_source,
-    create_session,
     open_project,
     relocate,
     runtime_params,
@@ -33,15 +31,6 @@ def survey(project: Project) -> Layout:
             if not ((path := local_path(config)) and path.is_relative_to(project.data_dir))
         ],
     )
-
-
-def load_context(project: Project, dataset: str) -> None:
-    """Fire the hooks in which a project may write its default dataset on first use."""
-    try:
-        with create_session(project, dataset, None) as session:
-            session.load_context()
-    except Exception as error:
-        raise BadInputError(explain(error, project)) from None
 
 
 def _inputs_and_outputs(project: Project) -> tuple[dict[str, Config], dict[str, Config]]:

@@ -20,9 +20,11 @@ from kedro.framework.session import KedroSession
 from kedro.framework.startup import bootstrap_project
 
 from scalelab.datasets.entries import with_path
+from scalelab.datasets.failures import explain
 from scalelab.datasets.hooks import SafeRunHooks
-from scalelab.datasets.imports import ImportedCode
 from scalelab.datasets.project import CONF_FOLDER, Project
+from scalelab.datasets.worker.imports import ImportedCode
+from scalelab.errors import BadInputError
 
 imported_code = ImportedCode()
 
@@ -52,6 +54,15 @@ def create_session(project: Project, dataset: str, target: str | None) -> Iterat
     )
     with session:
         yield session
+
+
+def load_context(project: Project, dataset: str) -> None:
+    """Fire the hooks in which a project may write its default dataset on first use."""
+    try:
+        with create_session(project, dataset, None) as session:
+            session.load_context()
+    except Exception as error:
+        raise BadInputError(explain(error, project)) from None
 
 
 def conf_source(project: Project) -> str:

@@ -16,8 +16,9 @@ from typing import Any
 import distributed
 from distributed.comm.addressing import get_address_host_port
 
+from scalelab.datasets.batch.process import TICK_SECONDS, Worker, stop_all
 from scalelab.datasets.jobs import Job, Outcome
-from scalelab.datasets.workers import EXECUTE, TICK_SECONDS, Worker, stop_all
+from scalelab.datasets.worker import tasks
 from scalelab.errors import BadInputError
 
 _CONNECT_SECONDS = 10
@@ -92,7 +93,7 @@ def _execute(run: str, job: Job) -> Outcome:
     worker = _processes[run].get(threading.get_ident())
     if worker is None or not worker.alive:
         worker = _processes[run][threading.get_ident()] = Worker(fork=False)
-    worker.submit(EXECUTE, job)
+    worker.submit(tasks.execute, job)
     return worker.outcome()
 
 

@@ -6,16 +6,17 @@ from dataclasses import asdict, dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from scalelab.datasets.batch.memo import Memo
+from scalelab.datasets.batch.pool import LocalPool
+from scalelab.datasets.batch.record import dataset_entries, save_run
+from scalelab.datasets.batch.snapshot import take_snapshot
 from scalelab.datasets.files import dataset_lock
 from scalelab.datasets.freshness import assess
 from scalelab.datasets.jobs import Job, Outcome
 from scalelab.datasets.layout import Layout, incomplete_folders, select_matching, select_named
-from scalelab.datasets.memo import Memo
 from scalelab.datasets.names import name_problem
 from scalelab.datasets.project import Project
-from scalelab.datasets.record import dataset_entries, save_run
-from scalelab.datasets.snapshot import take_snapshot
-from scalelab.datasets.workers import SURVEY, LocalPool
+from scalelab.datasets.worker import tasks
 from scalelab.errors import BadInputError
 from scalelab.runs.store import PAGE_FILE, Record, new_run
 
@@ -64,7 +65,7 @@ def run_batch(request: Request, observer: Observer) -> Batch:
     with LocalPool(request.processes) as pool:
         layout_memo = Memo(project.data_dir, "layout", (project, recipe))
         known = layout_memo.read()
-        layout = Layout(**known) if known else pool.call(SURVEY, project)
+        layout = Layout(**known) if known else pool.call(tasks.survey, project)
         jobs = [
             Job(project, recipe, name, request.target, request.force)
             for name in _select(request, layout, observer)
@@ -150,7 +151,7 @@ def _run(
             observer.notice(f"Waiting for another run of {job.dataset} to finish.")
     observer.start(len(jobs))
     if request.scheduler:
-        from scalelab.datasets.cluster import run_on_cluster
+        from scalelab.datasets.batch.cluster import run_on_cluster
 
         yield from run_on_cluster(request.scheduler, jobs, observer.tick)
     else:

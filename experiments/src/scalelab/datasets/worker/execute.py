@@ -15,15 +15,14 @@ from kedro.framework.project import settings
 from kedro.pipeline import Pipeline
 from kedro.runner import SequentialRunner
 
-from scalelab.datasets.entries import is_in_memory, is_versioned, local_path
+from scalelab.datasets.entries import entry_configs, is_in_memory, is_versioned, local_path
 from scalelab.datasets.failures import explain, root_cause
 from scalelab.datasets.files import dataset_lock
 from scalelab.datasets.freshness import Stamp, assess, digest_all
-from scalelab.datasets.hooks import entry_configs
 from scalelab.datasets.jobs import Job, Outcome
 from scalelab.datasets.names import settings_path
 from scalelab.datasets.project import CONF_FOLDER, Project, Recipe
-from scalelab.datasets.session import create_session, imported_code
+from scalelab.datasets.worker.session import create_session, imported_code
 from scalelab.errors import BadInputError, ScalelabError
 from scalelab.runs.provenance import digest
 

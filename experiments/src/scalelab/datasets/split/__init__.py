@@ -1,0 +1,1 @@
+"""Parts of a raw dataset as datasets of their own."""

@@ -1,0 +1,1 @@
+"""In a worker process, which holds one Kedro project. Others import only `tasks` and `serve`."""

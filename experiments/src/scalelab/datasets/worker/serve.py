@@ -1,0 +1,48 @@
+"""A worker process's life: answer requests until told to stop, or until the parent dies."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import TextIO
+
+from scalelab.errors import ScalelabError
+
+# On a cluster nobody is left to stop a worker if the command that began the run is killed.
+_IDLE_SECONDS = 600
+
+
+def serve(connection: Connection) -> None:
+    os.setsid()  # A group of its own, so that its children can be stopped with it.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    use_one_thread()
+    sys.stdout, sys.stderr = (_silenced(descriptor) for descriptor in (1, 2))
+    with suppress(KeyboardInterrupt, EOFError):
+        while connection.poll(_IDLE_SECONDS) and (request := connection.recv()):
+            task, arguments = request
+            try:
+                connection.send(task(*arguments))
+            except ScalelabError as error:
+                connection.send(error)
+            except Exception as error:
+                connection.send(ScalelabError(f"{type(error).__name__}: {error}"))
+
+
+def use_one_thread() -> None:
+    """Datasets are what runs in parallel, and sums must not depend on how many there are."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def _silenced(descriptor: int) -> TextIO:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+    return os.fdopen(descriptor, "w", buffering=1, errors="backslashreplace", closefd=False)
+
+
+def _die_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.killpg(0, signal.SIGKILL)
