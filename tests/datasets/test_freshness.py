@@ -1,3 +1,4 @@
+import json
 import os
 
 import pytest
@@ -79,6 +80,21 @@ def test_only_what_changed_is_redone(shops):
 
     shops.edit("src/rounding.py", "round(2)", "round(1)")
     assert reasons(shops) == ["code changed: src/rounding.py"]
+
+
+def test_a_helper_edited_during_the_run_is_not_taken_for_the_one_that_ran(shops):
+    hold = shops.cue("tea.hold")
+    command = shops.start("north", "--force")
+    shops.held("tea")
+    shops.edit("src/rounding.py", "round(2)", "round(1)")
+    hold.unlink()
+    assert "north: ran" in shops.finish(command).stdout
+    assert reasons(shops) == ["code changed: src/rounding.py"]
+
+
+def test_a_project_that_uses_none_of_scalelab_depends_on_none_of_it(first_run):
+    code = json.loads(first_run[1].stdout)["digests"]["code"]
+    assert [path for path in code if "/scalelab/" in path] == []
 
 
 def test_with_nothing_to_do_neither_kedro_nor_pandas_is_imported(first_run):

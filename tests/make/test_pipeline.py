@@ -1,6 +1,7 @@
 """`make pipeline` and `make pipelines` on the bundled project."""
 
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -36,6 +37,18 @@ def test_the_default_dataset_is_written_trained_on_and_then_up_to_date(run, tmp_
         assert str(reporting / "report.html") in result.stdout
         assert len(result.stdout.splitlines()) < 20
     assert len(list((tmp_path / "results").iterdir())) == 1
+
+
+@pytest.mark.parametrize("file", ["tables/wording.py", "reports/templates/base.html"])
+def test_an_edit_to_what_the_nodes_use_of_scalelab_is_a_change(repo, scalelab, tmp_path, file):
+    copy = shutil.copytree(repo / "experiments/src/scalelab", tmp_path / "src/scalelab")
+    add_dataset(tmp_path, "houses")
+    command = ["pipeline", "houses", "--data-dir", tmp_path, "--results-dir", tmp_path / "results"]
+    env = {"PYTHONPATH": str(copy.parent)}
+    assert "houses: ran" in scalelab(*command, env=env).stdout
+    with (copy / file).open("a") as edited:
+        edited.write("\n")
+    assert f"(code changed: {copy / file})" in scalelab(*command, "--dry-run", env=env).stdout
 
 
 def test_an_unknown_target_is_bad_input_with_a_near_match(scalelab, tmp_path):

@@ -32,7 +32,7 @@ def explain(error: BaseException, project: Project) -> str:
     message = textwrap.shorten(str(cause), _LONGEST, placeholder=" ...")
     text = f"{type(cause).__name__}: {message}".removesuffix(": ")
     for frame in reversed(traceback.extract_tb(cause.__traceback__)):
-        if Path(frame.filename).is_relative_to(project.source_dir / project.package):
+        if Path(frame.filename).is_relative_to(project.package_dir):
             file = Path(frame.filename).relative_to(project.root)
             return f"{text} ({file}:{frame.lineno}, in {frame.name})"
     return text

@@ -35,8 +35,12 @@ class Project:
     copied_from: Path | None = None
     """In a scratch run, the real data folder."""
 
+    @property
+    def package_dir(self) -> Path:
+        return self.source_dir / self.package
+
     def code_files(self) -> list[Path]:
-        return _source_files(self.source_dir / self.package)
+        return _source_files(self.package_dir)
 
     def conf_files(self, folder: str = CONF_FOLDER) -> list[Path]:
         files = _source_files(self.root / folder)

@@ -55,7 +55,7 @@ def _run(job: Job) -> Stamp:
     with create_session(job.project, job.dataset, job.target) as session:
         session.run(runner=runner)
     outputs = digest_all(job.project, runner.destinations)
-    outside_code = imported_code.digests(job.project.source_dir / job.project.package)
+    outside_code = imported_code.digests(job.project.package_dir)
     if settings.CONF_SOURCE != CONF_FOLDER:
         files = job.project.conf_files(settings.CONF_SOURCE)
         outside_code |= {file: digest(file) for file in files}
@@ -95,6 +95,7 @@ class _TrackingRunner(SequentialRunner):
                 written = path / options["run_id"] if is_versioned(config) else path
                 self.destinations.append(self._project.in_data_dir(written))
         self.inputs = digest_all(self._project, self.sources) | self.inputs
+        imported_code.digests(self._project.package_dir)  # Likewise the code loaded so far.
         return super().run(pipeline, catalog, *arguments, **options)
 
 

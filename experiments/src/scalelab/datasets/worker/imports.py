@@ -1,32 +1,55 @@
-"""Code that a project imports from outside its package and that no lock pins."""
+"""Code that a project uses from outside its package and that no lock pins."""
 
 import sys
 import sysconfig
+from collections.abc import Iterator
 from pathlib import Path
 
 from scalelab.runs.provenance import digest
 
 _INSTALLED = {"site-packages", "dist-packages"}
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_SCALELAB = Path(__file__).parents[2]
+# Imports cannot show which of our own files nodes use: a worker has loaded some for itself, and
+# templates are no modules. So a module that only nodes load stands for the files behind it.
+_OFFERED_TO_NODES = {
+    "scalelab.tables.options": ("tables/*.py", "datasets/settings.py"),
+    "scalelab.reports.pages": (
+        "reports/pages.py",
+        "reports/charts.py",
+        "reports/templates/base.html",
+    ),
+}
 
 
 class ImportedCode:
-    """Follows the modules loaded after it was made: helpers, editable installs, scalelab's own."""
+    """Follows the modules loaded after it was made, such as helpers and editable installs."""
 
     def __init__(self) -> None:
         self._seen = set(sys.modules)
         self._digests: dict[Path, str] = {}
 
     def digests(self, package_dir: Path) -> dict[Path, str]:
+        """Each file as it was when first found here, since a process never loads it again."""
+        for file in (*self._new_modules(), *_offered_files()):
+            if file not in self._digests and file.is_file() and package_dir not in file.parents:
+                self._digests[file] = digest(file)
+        return dict(self._digests)
+
+    def _new_modules(self) -> Iterator[Path]:
         for name in set(sys.modules) - self._seen:
             self._seen.add(name)
             # Not getattr: a lazy module would answer by importing more.
             file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
-            if isinstance(file, str) and (name.startswith("scalelab.") or not _is_pinned(file)):
-                path = Path(file)
-                if path.is_file() and not path.is_relative_to(package_dir):
-                    self._digests[path] = digest(path)
-        return dict(self._digests)
+            if isinstance(file, str) and not name.startswith("scalelab.") and not _is_pinned(file):
+                yield Path(file)
+
+
+def _offered_files() -> Iterator[Path]:
+    for module, patterns in _OFFERED_TO_NODES.items():
+        if module in sys.modules:
+            for pattern in patterns:
+                yield from _SCALELAB.glob(pattern)
 
 
 def _is_pinned(file: str) -> bool:
