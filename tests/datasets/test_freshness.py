@@ -76,6 +76,7 @@ def test_only_what_changed_is_redone(shops):
     datasets = shops.datasets("--all")
     assert [entry["status"] for entry in datasets.values()] == ["ran", "up_to_date"]
     assert datasets["north"]["metrics"]["items"] == 1, "the partition for rice is overwritten"
+    assert [entry["removed"] for entry in datasets.values()] == [["out/north/items/rice.csv"], []]
     assert len(list((shops.data / "out/north/total.pkl").iterdir())) == 2, "old versions stay"
 
     shops.edit("src/rounding.py", "round(2)", "round(1)")

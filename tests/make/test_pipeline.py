@@ -24,7 +24,7 @@ def run(make, tmp_path):
     return lambda *arguments: make(*arguments, *folders)
 
 
-def test_the_default_dataset_is_written_trained_on_and_then_up_to_date(run, tmp_path):
+def test_the_default_dataset_is_written_trained_on_and_then_kept_current(run, tmp_path):
     first = run("pipeline")
     assert first.returncode == 0, first.stderr
     reporting = tmp_path / "data/08_reporting/example_dataset"
@@ -37,6 +37,11 @@ def test_the_default_dataset_is_written_trained_on_and_then_up_to_date(run, tmp_
         assert str(reporting / "report.html") in result.stdout
         assert len(result.stdout.splitlines()) < 20
     assert len(list((tmp_path / "results").iterdir())) == 1
+
+    (tmp_path / "data/01_raw/example_dataset/dataset.yml").unlink()
+    [removal] = [line for line in run("pipeline").stdout.splitlines() if "Removed" in line]
+    assert "'06_models/example_dataset/model.pt'" in removal
+    assert "Removed" not in run("pipeline").stdout
 
 
 @pytest.mark.parametrize("file", ["tables/wording.py", "reports/templates/base.html"])

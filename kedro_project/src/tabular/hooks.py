@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-from pathlib import Path
 from typing import cast
 
 from kedro.framework.context import KedroContext
@@ -11,6 +10,7 @@ from kedro.framework.project import pipelines
 from kedro.io import DataCatalog
 from kedro.pipeline import Pipeline
 
+from scalelab.datasets.entries import entry_configs, local_path
 from scalelab.datasets.names import DATA_FILE, find_dataset, raw_folder
 from tabular.config import DatasetConfigLoader
 from tabular.example import EXAMPLE_DATASET, write_example
@@ -46,9 +46,8 @@ class DatasetHooks:
     @hook_impl
     def after_pipeline_run(self, catalog: DataCatalog) -> None:
         """An earlier run's model would pass for one of today's data and settings."""
-        for name in sorted(self._outputs_left_out):
-            filepath = getattr(catalog.get(name), "_filepath", None)
-            if filepath and (path := Path(filepath)).is_file():
+        for config in entry_configs(catalog, self._outputs_left_out).values():
+            if (path := local_path(config)) and path.is_file():
                 path.unlink()
                 logger.info("Removed %s, left by a run with a target.", path)
                 with contextlib.suppress(OSError):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from scalelab.datasets.files import files_at, write_atomically
-from scalelab.datasets.jobs import Job, Outcome
+from scalelab.datasets.jobs import Job, Outcome, Status
 from scalelab.datasets.names import SETTINGS_FILE
 from scalelab.datasets.project import Project, Recipe
 from scalelab.runs.provenance import digest
@@ -37,6 +37,9 @@ class Stamp:
     def save(self, job: Job) -> None:
         write_atomically(job.state_folder / _STAMP_FILE, json.dumps(asdict(self), indent=1))
 
+    def outcome(self, status: Status) -> Outcome:
+        return Outcome(status, metrics=self.metrics, inputs=self.inputs, outputs=self.outputs)
+
 
 def read_stamp(job: Job) -> Stamp | None:
     try:
@@ -52,7 +55,7 @@ def assess(job: Job) -> Outcome:
         return Outcome("would_run", ["forced" if job.force else "no finished run yet"])
     if reasons := _changes(job, stamp):
         return Outcome("would_run", reasons)
-    return Outcome("up_to_date", metrics=stamp.metrics, inputs=stamp.inputs, outputs=stamp.outputs)
+    return stamp.outcome("up_to_date")
 
 
 def digest_all(project: Project, paths: Iterable[str]) -> dict[str, str]:

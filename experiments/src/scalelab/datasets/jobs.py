@@ -39,3 +39,5 @@ class Outcome:
     metrics: dict[str, Any] = field(default_factory=dict)
     inputs: dict[str, str] = field(default_factory=dict)
     outputs: dict[str, str] = field(default_factory=dict)
+    removed: list[str] = field(default_factory=list)
+    """Outputs of the run before, which this one deleted."""

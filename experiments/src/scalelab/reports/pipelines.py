@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from scalelab.runs.store import Record
+from scalelab.tables.wording import count, listing
 
 Datasets = Mapping[str, Record]
 
@@ -45,10 +46,15 @@ def notes(metrics: Record) -> list[str]:
     return [str(note) for note in found] if isinstance(found, list) else []
 
 
+def removal(entry: Record) -> str:
+    removed = entry.get("removed")
+    return f"Removed {listing(removed)}: made by the last run, not by this one." if removed else ""
+
+
 def tally(datasets: Datasets) -> str:
     counts = Counter(entry["status"] for entry in datasets.values())
     parts = [f"{counts[key]} {words}" for key, words in STATUS_WORDS.items() if counts[key]]
-    return f"{len(datasets)} dataset{'s' * (len(datasets) != 1)}: {', '.join(parts)}"
+    return f"{count(len(datasets), 'dataset')}: {', '.join(parts)}"
 
 
 def short_path(path: Path) -> str:
@@ -61,7 +67,7 @@ def show_dataset(console: Console, name: str, entry: Record, data_dir: Path) -> 
     heading = Text.assemble((name, "bold"), ": ", _status(entry), reasons)
     console.print(heading, soft_wrap=True)
     sizes = [f"{figure(metrics, key)} {key}" for key in ("rows", "columns") if figure(metrics, key)]
-    for line in filter(None, [", ".join(sizes), *notes(metrics)]):
+    for line in filter(None, [", ".join(sizes), *notes(metrics), removal(entry)]):
         console.print(f"  {line}", soft_wrap=True)
     for label, score, baseline in (
         (metric_name(metrics), "score", "baseline"),
@@ -93,6 +99,9 @@ def show_table(console: Console, datasets: Datasets) -> None:
         table.add_row(Text(name), _status(entry), *map(Text, cells))
     console.print(table)
     _show_reasons(console, datasets)
+    for name, entry in datasets.items():
+        if removal(entry):
+            console.print(f"{name}: {removal(entry)}", soft_wrap=True)
     console.print(tally(datasets), style="bold")
 
 

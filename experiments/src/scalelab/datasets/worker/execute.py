@@ -18,7 +18,7 @@ from kedro.runner import SequentialRunner
 from scalelab.datasets.entries import entry_configs, is_in_memory, is_versioned, local_path
 from scalelab.datasets.failures import explain, root_cause
 from scalelab.datasets.files import dataset_lock
-from scalelab.datasets.freshness import Stamp, assess, digest_all
+from scalelab.datasets.freshness import Stamp, assess, digest_all, read_stamp
 from scalelab.datasets.jobs import Job, Outcome
 from scalelab.datasets.names import settings_path
 from scalelab.datasets.project import CONF_FOLDER, Project, Recipe
@@ -38,9 +38,11 @@ def execute(job: Job) -> Outcome:
             if outcome.status == "up_to_date":
                 return outcome
             _send_output_to(job.log_file)
+            last_outputs = _outputs_on_disk(job)
             stamp = _run(job)
+            removed = sorted(last_outputs - _outputs_on_disk(job))
             stamp.save(job)
-        outcome = Outcome("ran", metrics=stamp.metrics, inputs=stamp.inputs, outputs=stamp.outputs)
+        outcome = replace(stamp.outcome("ran"), removed=removed)
     except (Exception, SystemExit) as error:
         _log_traceback()
         bad_input = isinstance(root_cause(error), BadInputError)
@@ -48,6 +50,12 @@ def execute(job: Job) -> Outcome:
     finally:
         _send_output_to(Path(os.devnull))
     return replace(outcome, seconds=round(time.monotonic() - started, 3))
+
+
+def _outputs_on_disk(job: Job) -> set[str]:
+    """Those of the last finished run."""
+    outputs = stamp.outputs if (stamp := read_stamp(job)) else {}
+    return {path for path in outputs if (job.project.data_dir / path).exists()}
 
 
 def _run(job: Job) -> Stamp:
