@@ -7,10 +7,10 @@ from scalelab.datasets.names import DATA_FILE, SETTINGS_FILE
 
 EXAMPLE_DATASET = "example_dataset"
 _SETTINGS = """\
-# Chemical analyses of 178 wines from three cultivars grown in one region of Italy.
-# Data: M. Forina et al., PARVUS, Institute of Pharmaceutical and Food Analysis and
-# Technologies, Genoa. Donated to the UCI Machine Learning Repository by S. Aeberhard.
-# This copy is the one in scikit-learn (sklearn.datasets.load_wine).
+# Chemical analyses of 178 wines of three kinds, grown in one region of Italy.
+# Original owners: M. Forina et al., PARVUS, Institute of Pharmaceutical and Food Analysis and
+# Technologies, Genoa. From the UCI Machine Learning Repository (M. Lichman, 2013), as shipped
+# with scikit-learn: see sklearn.datasets.load_wine().DESCR.
 target: cultivar
 """
 

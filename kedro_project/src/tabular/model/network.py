@@ -1,7 +1,7 @@
 """Several small networks held in one set of tensors, so that one step trains them all.
 
 Each number enters twice: standardised, which extrapolates, and cut into pieces at its quantiles,
-which lets a network learn steps as trees do (the piecewise-linear encoding of Gorishniy et al.).
+which lets a network learn steps as trees do.
 """
 
 import torch
