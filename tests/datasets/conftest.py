@@ -85,7 +85,8 @@ class Shops:
     def wait_until(condition):
         deadline = time.monotonic() + 120
         while not condition():
-            assert time.monotonic() < deadline, "gave up waiting"
+            if time.monotonic() > deadline:
+                raise TimeoutError("gave up waiting")
             time.sleep(0.05)
 
 

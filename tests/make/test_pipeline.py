@@ -4,7 +4,6 @@ import json
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -92,7 +91,8 @@ def test_plain_kedro_run_waits_for_the_lock(repo, tmp_path):
     with dataset_lock(tmp_path, "houses"):
         process = subprocess.Popen(command, cwd=repo / "kedro_project", stdout=subprocess.PIPE)
         assert any(b"Waiting for another run" in line for line in process.stdout)
-        time.sleep(0.5)
         assert not (tmp_path / "02_intermediate").exists()
+        (tmp_path / "01_raw/houses/data.csv").write_text("size\n1\n2\n")
     process.communicate()
     assert (tmp_path / "08_reporting/houses/report.html").is_file()
+    assert (tmp_path / "03_primary/houses/data.csv").read_text() == "size\n1\n2\n"
