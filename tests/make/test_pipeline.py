@@ -1,6 +1,7 @@
 """`make pipeline` and `make pipelines` on the bundled project."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from scalelab.datasets.files import dataset_lock
+from scalelab.tables.decoding import MAX_BYTES
 
 
 def add_dataset(data, name, rows=60):
@@ -62,6 +64,18 @@ def test_an_unknown_target_is_bad_input_with_a_near_match(scalelab, tmp_path):
     assert result.returncode == 2
     [line] = result.stderr.splitlines()
     assert "Did you mean 'price'" in line
+
+
+def test_a_file_past_the_size_limit_is_refused_without_being_hashed(scalelab, tmp_path):
+    add_dataset(tmp_path, "huge")
+    os.truncate(tmp_path / "01_raw/huge/data.csv", MAX_BYTES + 1)  # sparse: it takes no room
+    folders = ["--data-dir", tmp_path, "--results-dir", tmp_path / "results"]
+    result = scalelab("pipeline", "huge", "--json", *folders)
+    assert result.returncode == 2
+    assert "limit of 2 GiB" in result.stderr
+    assert json.loads(result.stdout)["digests"]["data"] == {}
+    [log] = tmp_path.glob("results/*/logs/huge.txt")
+    assert "in after_context_created" in log.read_text(), "before the runner hashes its inputs"
 
 
 def test_pipelines_runs_those_that_match_and_names_each_failure(run, tmp_path):

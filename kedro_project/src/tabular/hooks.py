@@ -12,6 +12,7 @@ from kedro.pipeline import Pipeline
 
 from scalelab.datasets.entries import entry_configs, local_path
 from scalelab.datasets.names import DATA_FILE, find_dataset, raw_folder
+from scalelab.tables.decoding import check_size
 from tabular.config import DatasetConfigLoader
 from tabular.example import EXAMPLE_DATASET, write_example
 from tabular.pipeline_registry import register_pipelines
@@ -31,7 +32,8 @@ class DatasetHooks:
         if config.dataset == EXAMPLE_DATASET and not (folder / DATA_FILE).exists():
             write_example(folder)
         has_target = bool(config["parameters"]["target"])
-        find_dataset(config.data_dir, config.dataset)
+        # Now, not on loading: `scalelab pipeline` would hash the whole file first.
+        check_size(find_dataset(config.data_dir, config.dataset) / DATA_FILE)
 
         # Kedro registers pipelines once a process, before it knows the dataset.
         whole = register_pipelines()["__default__"]

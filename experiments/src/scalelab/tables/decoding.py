@@ -10,11 +10,15 @@ MAX_BYTES = 2 * 2**30
 ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp932": "cp932", "cp1252": "Windows-1252"}
 
 
+def check_size(path: Path) -> None:
+    if path.stat().st_size > MAX_BYTES:
+        raise BadInputError(f"{path} is larger than the limit of {MAX_BYTES // 2**30} GiB.")
+
+
 def read_text(path: Path, encoding: str | None = None) -> tuple[str, str]:
     """A file's text, and the name of the encoding that it was read in."""
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise BadInputError(f"{path} is larger than the limit of {MAX_BYTES // 2**30} GiB.")
+        check_size(path)
         content = path.read_bytes()
         if encoding:
             return content.decode(encoding).removeprefix("\ufeff"), encoding

@@ -7,14 +7,17 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
+from scalelab.datasets.files import files_at
 from scalelab.datasets.freshness import read_stamp
 from scalelab.datasets.jobs import Job, Outcome
 from scalelab.datasets.layout import Layout
 from scalelab.datasets.names import settings_path
+from scalelab.datasets.project import Project
 from scalelab.runs.provenance import describe
 from scalelab.runs.store import PAGE_FILE, Draft, Record, Run
 
 LOGS_FOLDER = "logs"
+_MOST_BYTES = 2 * 2**30
 # The folder in which Kedro keeps one version of a versioned entry.
 _VERSION = re.compile(r"/\d{4}-\d\d-\d\dT\d\d\.\d\d\.\d\d\.\d{3}Z/")
 
@@ -45,7 +48,7 @@ def save_run(
     inputs = [
         path
         for name, outcome in outcomes.items()
-        for path in outcome.inputs or layout.inputs_of(name)
+        for path in outcome.inputs or _expected_inputs(project, layout, name)
     ]
     data_dir = project.copied_from or project.data_dir
     dataset_settings = [settings_path(name) for name in outcomes]
@@ -63,6 +66,14 @@ def save_run(
     record = draft.record(settings=settings, datasets=entries, **provenance)
     (draft.folder / PAGE_FILE).write_text(comparison_page(record), "utf-8", "backslashreplace")
     return draft.save(record)
+
+
+def _expected_inputs(project: Project, layout: Layout, dataset: str) -> list[str]:
+    """A failed dataset's inputs. It may have been refused for its size, and that must be quick."""
+    files = (
+        file for path in layout.inputs_of(dataset) for file in files_at(project.data_dir / path)
+    )
+    return [project.in_data_dir(file) for file in files if file.stat().st_size <= _MOST_BYTES]
 
 
 def _outside_code(jobs: Sequence[Job], outcomes: Mapping[str, Outcome]) -> list[Path]:
