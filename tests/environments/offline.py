@@ -12,8 +12,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from scalelab.scaffold.manifest import copy_workspace_files
+from scalelab_env.interpreters import RUNNING
 from scalelab_env.lockfile import Lock, Pin, render_lock
-from scalelab_env.toolbox import THIS_PYTHON
 
 REPO = Path(__file__).parents[2]
 TORCH = "2.13.0+cpu"
@@ -113,7 +113,7 @@ class Wheelhouse:
             "PIP_FIND_LINKS": str(self.folder),
             "PIP_INDEX_URL": (root / "empty-index").as_uri(),
             "PIP_DISABLE_PIP_VERSION_CHECK": "1",
-            "PYTHON": str(THIS_PYTHON.path),
+            "PYTHON": str(RUNNING.executable),
             "TORCH_INDEX": (root / "cpu-index").as_uri(),
         }
 
@@ -130,7 +130,7 @@ class Wheelhouse:
         (requirements / "torch.txt").write_text(f"{pin_of(self.torch)}\n")
         # The first test to need pip-tools builds it for the rest.
         (workspace / ".venvs").mkdir()
-        (workspace / ".venvs" / f".tools-{THIS_PYTHON.release}").symlink_to(self.toolbox)
+        (workspace / ".venvs" / f".tools-{RUNNING.version}").symlink_to(self.toolbox)
 
     def workspace(self, folder):
         """A workspace whose runtime is alpha 1.0 and core 1.0, although core 2.0 is on offer."""

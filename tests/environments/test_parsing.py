@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.markers import Marker
 
-from scalelab_env import EnvError, redact
+from scalelab_env import EnvError, redact, without_credentials
 from scalelab_env.inputs import read_inputs
 from scalelab_env.lockfile import Lock, Pin, read_lock, render_lock
 from scalelab_env.markers import applies, marker_values
@@ -107,6 +107,18 @@ def test_a_half_merged_lock_is_refused_by_line(tmp_path):
         read_lock(tmp_path / "a.txt")
 
 
-@pytest.mark.parametrize("secret", ["ada:hunter2", "token", "ada@work:p@ss"])
+@pytest.mark.parametrize("secret", ["ada:hunter2", "token", "ada@work:p@ss", "ada:it's"])
 def test_credentials_are_taken_out_of_urls(secret):
-    assert redact(f"git+https://{secret}@host/x.git@v1") == "git+https://host/x.git@v1"
+    url = f"git+https://{secret}@host/x.git@v1"
+    assert without_credentials(url) == "git+https://host/x.git@v1"
+    assert redact(f"['{url}','a@b']") == "['git+https://****@host/x.git@v1','a@b']"
+
+
+def test_a_token_reaches_neither_a_message_nor_a_remembered_source():
+    url = "https://host/s.whl?token=hunter2#sha256=ab"
+    assert str(EnvError(f"No {url}")) == "No https://host/s.whl?token=****#sha256=ab"
+    assert without_credentials(url) == "https://host/s.whl?token=#sha256=ab"
+
+
+def test_a_remembered_source_keeps_the_user_that_ssh_needs():
+    assert without_credentials("git+ssh://git@host/s") == "git+ssh://git@host/s"

@@ -8,9 +8,8 @@ import threading
 import pytest
 
 from scalelab.resolver.experiment import Package
-from scalelab.resolver.lab import offline_environment
+from scalelab.resolver.lab import build_wheelhouse, offline_environment
 from scalelab.resolver.run import Settings, open_lab, run_resolver
-from scalelab.resolver.wheelhouse import build_wheelhouse
 
 PACKAGES = [
     *(Package("core", f"{n}.0") for n in range(1, 10)),

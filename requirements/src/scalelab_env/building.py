@@ -10,32 +10,21 @@ from scalelab_env.differences import (
 )
 from scalelab_env.environment import Environment, Stamp, find_environment
 from scalelab_env.installing import check_dependencies, install_locks, install_scalelab
+from scalelab_env.interpreters import RUNNING
 from scalelab_env.locking import compile_locks, save_lock
-from scalelab_env.messages import EnvInputError, say
+from scalelab_env.messages import say
 from scalelab_env.source import Source, require_source
-from scalelab_env.toolbox import THIS_PYTHON, Interpreter, Toolbox, ToolError, open_toolbox, probe
+from scalelab_env.toolbox import Toolbox, ToolError, open_toolbox
 
 
-def ensure_environment(workspace: Path, name: str, python: Path | None = None) -> Path:
+def ensure_environment(workspace: Path, name: str) -> Path:
     """The Python of the environment that `requirements/<name>.in` describes, built if need be."""
     environment = find_environment(workspace, name)
-    interpreter = probe(python) if python else THIS_PYTHON
-    if interpreter is None:
-        raise EnvInputError(f"{python} is not a Python that runs.")
-    if interpreter.release != THIS_PYTHON.release:
-        folder = environment.folder.with_name(f"{name}-py{interpreter.release}")
-        environment = replace(environment, folder=folder)
-    build(environment, interpreter=interpreter)
+    build(environment)
     return environment.python
 
 
-def build(
-    environment: Environment,
-    source: Source | None = None,
-    *,
-    interpreter: Interpreter = THIS_PYTHON,
-    repair: bool = False,
-) -> bool:
+def build(environment: Environment, source: Source | None = None, *, repair: bool = False) -> bool:
     """Build it if it is missing or its locks changed; with `repair`, also if it drifted.
 
     Returns whether anything was done.
@@ -45,12 +34,12 @@ def build(
     if stale := locks_against_inputs(environment):
         say(f"The locks are behind their inputs ({stale[0]}): run `make lock`.")
 
-    if _is_ready(environment, source, interpreter, repair):
+    if _is_ready(environment, source, repair):
         return False
     with open_toolbox(environment.workspace) as tools:
         # Another make may have done the work while this one waited.
-        if not _is_ready(environment, source, interpreter, repair):
-            _update(tools, environment, source, interpreter, repair)
+        if not _is_ready(environment, source, repair):
+            _update(tools, environment, source, repair)
     return True
 
 
@@ -60,10 +49,8 @@ def _lock_first(environment: Environment) -> None:
             save_lock(path, lock)
 
 
-def _is_ready(
-    environment: Environment, source: Source | None, interpreter: Interpreter, repair: bool
-) -> bool:
-    stamp = _finished_build(environment, interpreter)
+def _is_ready(environment: Environment, source: Source | None, repair: bool) -> bool:
+    stamp = _finished_build(environment)
     if stamp is None or stamp.pins != environment.wanted_stamp().pins:
         return False
     if source and not _has_scalelab(environment, stamp, source):
@@ -71,8 +58,8 @@ def _is_ready(
     return not (repair and installed_against_locks(environment))
 
 
-def _finished_build(environment: Environment, interpreter: Interpreter) -> Stamp | None:
-    same_python = (environment.python_version() or "").startswith(f"{interpreter.release}.")
+def _finished_build(environment: Environment) -> Stamp | None:
+    same_python = (environment.python_version() or "").startswith(f"{RUNNING.version}.")
     return environment.read_stamp() if same_python else None
 
 
@@ -81,21 +68,15 @@ def _has_scalelab(environment: Environment, stamp: Stamp | None, source: Source)
     return same_source and "scalelab" in installed_versions(environment)
 
 
-def _update(
-    tools: Toolbox,
-    environment: Environment,
-    source: Source | None,
-    interpreter: Interpreter,
-    repair: bool,
-) -> None:
-    before = _finished_build(environment, interpreter)
+def _update(tools: Toolbox, environment: Environment, source: Source | None, repair: bool) -> None:
+    before = _finished_build(environment)
     new_source = source if source and not _has_scalelab(environment, before, source) else None
     if new_source:
         require_source(new_source.location)
     environment.remove_stamp()
     if before is None:
-        say(f"Building {environment} on Python {interpreter.release}")
-        tools.create(environment, interpreter, "--without-pip")
+        say(f"Building {environment} on Python {RUNNING.version}")
+        tools.create(environment, RUNNING, "--without-pip")
     wanted = environment.wanted_stamp(source.fingerprint if source else "")
     same_pins = before is not None and before.pins == wanted.pins
     try:

@@ -1,7 +1,6 @@
 """The commands behind `make env`, `make lock` and `make env-check`."""
 
 import argparse
-import re
 from pathlib import Path
 
 from scalelab_env.building import build
@@ -11,7 +10,7 @@ from scalelab_env.differences import (
     locks_against_inputs,
 )
 from scalelab_env.environment import Environment, environment_names, find_environment
-from scalelab_env.inputs import canonical
+from scalelab_env.inputs import package_of
 from scalelab_env.lockfile import Lock
 from scalelab_env.locking import compile_locks, save_lock
 from scalelab_env.messages import EnvError, EnvInputError, did_you_mean, say
@@ -107,7 +106,7 @@ def _upgrades(environments: list[Environment], upgrade: list[str]) -> dict[Envir
     }
     if upgrade == ["all"]:
         return {environment: sorted(names) for environment, names in pinned.items()}
-    packages = {text: canonical(re.split(r"[<>=!~]", text)[0]) for text in upgrade}
+    packages = {text: package_of(text) for text in upgrade}
     known = set().union(*pinned.values())
     for package in sorted(set(packages.values()) - known):
         if package == "torch":

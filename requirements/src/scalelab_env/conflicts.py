@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from scalelab_env.inputs import Requirement, canonical
+from scalelab_env.inputs import Requirement, canonical, package_of
 
 _MOST_CAUSES = 5
 _MOST_LINES = 3
@@ -22,16 +22,16 @@ def explain_conflict(output: str, requirements: list[Requirement]) -> str | None
         causes = [f"the .in files ask for {text}" for text in requested]
         # pip lists every version that it tried, newest first.
         newest = {
-            (name, _name(need)): f"{name} {version} needs {need}"
+            (name, package_of(need)): f"{name} {version} needs {need}"
             for name, version, need in reversed(needs)
         }
         causes += reversed(newest.values())
-        involved = [_name(text) for text in requested] + [canonical(need[0]) for need in needs]
+        involved = [package_of(text) for text in requested] + [canonical(need[0]) for need in needs]
     elif absent and "WARNING: Retrying" not in last_try:
         heading = "A requirement cannot be met, so no lock was changed:"
         text, versions = absent[-1]
         causes = [f"nothing satisfies {text}: {_on_offer(versions)}"]
-        involved = [_name(text)]
+        involved = [package_of(text)]
     else:
         return None
     lines = _lines_that_bring_in(involved, _parents(output), requirements)
@@ -43,10 +43,6 @@ def explain_conflict(output: str, requirements: list[Requirement]) -> str | None
             for at, line in enumerate(lines[:_MOST_LINES])
         ]
     )
-
-
-def _name(requirement: str) -> str:
-    return canonical(re.split(r"[^\w.-]", requirement)[0])
 
 
 def _on_offer(versions: str) -> str:
@@ -61,11 +57,11 @@ def _parents(output: str) -> dict[str, set[str]]:
     pattern = r"(?:Collecting|Processing|satisfies the requirement) (.+?) \(from (.+?)->-r "
     for found, chain in re.findall(pattern, output):
         is_file = "/" in found
-        package = _name(found.rpartition("/")[2].partition("-")[0] if is_file else found)
-        parents[package] |= {_name(link) for link in chain.split("->")}
+        package = package_of(found.rpartition("/")[2].partition("-")[0] if is_file else found)
+        parents[package] |= {package_of(link) for link in chain.split("->")}
     # pip gives only the nearest parent of a requirement that nothing satisfies.
     for found, parent in re.findall(rf"satisfies the requirement (\S+) \(from ({_NAME})\)", output):
-        parents[_name(found)] |= {_name(parent), *parents[_name(parent)]}
+        parents[package_of(found)] |= {package_of(parent), *parents[package_of(parent)]}
     return parents
 
 

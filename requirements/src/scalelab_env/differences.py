@@ -1,12 +1,13 @@
 """Comparing an environment with its locks, and a lock with its inputs. Files are all it reads."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from scalelab_env.environment import Environment, find_environment
-from scalelab_env.inputs import canonical, read_inputs
+from scalelab_env.inputs import canonical, package_of, read_inputs
 from scalelab_env.lockfile import read_lock
 from scalelab_env.torch_build import read_torch_inputs
 
@@ -45,9 +46,14 @@ def installed_against_locks(environment: Environment) -> list[Difference]:
 
 
 def installed_versions(environment: Environment) -> dict[str, list[str]]:
-    # The folders' names are enough, and many times faster than parsing every package's metadata.
+    return versions_in(environment.site_packages())
+
+
+def versions_in(folders: Iterable[Path]) -> dict[str, list[str]]:
+    """Every version of each package that is installed in these folders, in their order."""
     installed: dict[str, list[str]] = {}
-    for path in environment.site_packages("*-info"):
+    # Names are enough, and many times faster than parsing every package's metadata.
+    for path in (path for folder in folders for path in sorted(folder.glob("*-info"))):
         if found := re.fullmatch(r"(\w[\w.-]*?)-(\d[^-]*)(-.*)?", path.stem):
             installed.setdefault(canonical(found[1]), []).append(found[2])
     return installed
@@ -65,7 +71,8 @@ def _stale(input_file: Path, own_torch: bool) -> list[str]:
         return [f"{lock_file.name} is missing: {input_file.name} has never been locked"]
     lock, inputs = read_lock(lock_file), read_inputs(input_file)
     asked = {requirement.text: requirement for requirement in inputs.requirements}
-    dropped = {_package(text): text for text in sorted(lock.inputs.keys() - asked.keys())}
+    gone = sorted(lock.inputs.keys() - asked.keys())
+    dropped = {package_of(text.removeprefix("-c ")): text for text in gone}
     problems = []
     for text, requirement in asked.items():
         name, asks = requirement.name, f"{requirement.origin} asks for {text}"
@@ -89,10 +96,6 @@ def _stale(input_file: Path, own_torch: bool) -> list[str]:
         if lock.torch != wanted:
             problems.append(f"torch is different: {lock_file.name} was compiled for another one")
     return problems
-
-
-def _package(input_text: str) -> str:
-    return re.split(r"[^\w-]", input_text.removeprefix("-c "))[0]
 
 
 def _satisfies(installed: str, pinned: str) -> bool:

@@ -77,7 +77,8 @@ class Environment:
         found = re.search(r"^version = (\d+\.\d+\.\d+)", config.read_text("utf-8"), re.MULTILINE)
         return found[1] if found else None
 
-    def site_packages(self, pattern: str) -> list[Path]:
+    def site_packages(self, pattern: str = "") -> list[Path]:
+        """The folder of the installed packages, or what matches `pattern` in it."""
         return sorted(self.folder.glob(f"lib/python*/site-packages/{pattern}"))
 
     def read_stamp(self) -> Stamp | None:

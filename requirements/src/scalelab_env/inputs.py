@@ -27,6 +27,11 @@ def canonical(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
+def package_of(requirement: str) -> str:
+    """`pandas` for `Pandas[excel]>=3`."""
+    return canonical(re.split(r"[^\w.-]", requirement)[0])
+
+
 @dataclass(frozen=True)
 class Requirement:
     name: str

@@ -1,6 +1,5 @@
 """Compiling locks. The inputs of one environment are resolved together, so its locks agree."""
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,10 +7,12 @@ from pathlib import Path
 from scalelab_env.conflicts import explain_conflict
 from scalelab_env.environment import Environment, find_environment
 from scalelab_env.inputs import Inputs, read_inputs
+from scalelab_env.interpreters import RUNNING, Python, locate
 from scalelab_env.lockfile import Lock, Pin, read_lock, render_lock
 from scalelab_env.messages import EnvError, EnvInputError, say
-from scalelab_env.toolbox import THIS_PYTHON, Interpreter, Toolbox, ToolError, probe
-from scalelab_env.torch_build import read_torch_inputs, write_stand_in
+from scalelab_env.toolbox import Toolbox, ToolError
+from scalelab_env.torch_build import read_torch_inputs
+from scalelab_env.wheels import write_wheel
 
 OLDEST_PYTHON = "3.11"
 
@@ -74,7 +75,8 @@ def _resolve(
     options = [f"--upgrade-package={package}" for package in upgrade]
     if not inputs.own_torch:
         torch = read_torch_inputs(environment.requirements)
-        write_stand_in(torch, tools.scratch)
+        # A stand-in with torch's version and needs and no code, so that none is downloaded.
+        write_wheel(tools.scratch, "torch", torch.build, torch.needs)
         constraints.append(f"torch=={torch.build}")
         blame.append(torch.pin)
     # An option line adds to the user's pip settings, where `--find-links` as a flag replaces them.
@@ -104,17 +106,17 @@ def _starting_pins(environment: Environment, inputs: Inputs) -> list[Pin]:
     return list({pin.name: pin for pin in pins}.values())
 
 
-def _oldest_python() -> Interpreter:
+def _oldest_python() -> Python:
     """What is resolved on the oldest Python installs on the newer ones, but not the reverse."""
-    if THIS_PYTHON.release == OLDEST_PYTHON:
-        return THIS_PYTHON
-    if (path := shutil.which(f"python{OLDEST_PYTHON}")) and (oldest := probe(Path(path))):
+    if RUNNING.version == OLDEST_PYTHON:
+        return RUNNING
+    if oldest := locate(OLDEST_PYTHON):
         return oldest
     say(
-        f"There is no python{OLDEST_PYTHON} on the PATH, so this lock may hold only for "
-        f"Python {THIS_PYTHON.release} and later."
+        f"There is no Python {OLDEST_PYTHON} on the PATH or among pyenv's versions, so this lock "
+        f"may hold only for Python {RUNNING.version} and later."
     )
-    return THIS_PYTHON
+    return RUNNING
 
 
 def _reachable(pins: list[Pin], roots: set[str]) -> list[Pin]:

@@ -1,11 +1,10 @@
 """What users are told: errors and progress, never with an index's credentials."""
 
-import re
 import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-_CREDENTIALS = re.compile(r"(https?://)[^/\s]*@", re.IGNORECASE)
+from scalelab_env.credentials import redact
 
 
 class EnvError(Exception):
@@ -21,11 +20,6 @@ class EnvInputError(EnvError):
     """A name, a line of an `.in` file, the Python or the platform cannot be used."""
 
     exit_status = 2
-
-
-def redact(text: str) -> str:
-    """`text` with the user name, password or token taken out of every URL."""
-    return _CREDENTIALS.sub(r"\1", text)
 
 
 def say(message: str) -> None:

@@ -4,9 +4,10 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
+from scalelab_env.credentials import without_credentials
 from scalelab_env.environment import digest
 from scalelab_env.inputs import read_text
-from scalelab_env.messages import EnvInputError, redact
+from scalelab_env.messages import EnvInputError
 
 SOURCE_FILE = ".scalelab-source"
 _NAME_ONE = (
@@ -34,7 +35,7 @@ def find_source(workspace: Path, named: str | None = None) -> Source:
     if not location:
         raise EnvInputError(f"This workspace does not know where scalelab comes from: {_NAME_ONE}")
     location = _absolute(location)
-    return Source(location, digest(redact(location)))
+    return Source(location, digest(without_credentials(location)))
 
 
 def require_source(text: str) -> str:
@@ -46,7 +47,7 @@ def require_source(text: str) -> str:
 
 
 def remember_source(workspace: Path, location: str) -> None:
-    (workspace / SOURCE_FILE).write_text(redact(location) + "\n", encoding="utf-8")
+    (workspace / SOURCE_FILE).write_text(without_credentials(location) + "\n", encoding="utf-8")
 
 
 def _absolute(location: str) -> str:

@@ -6,7 +6,6 @@ They live in a small environment of their own, so they work however broken `.ven
 import fcntl
 import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scalelab_env.environment import Environment
+from scalelab_env.interpreters import RUNNING, Python
 from scalelab_env.messages import EnvError, EnvInputError, say
 
 INSTALL_LOCKED = ("--no-deps", "--no-compile", "--require-hashes")
@@ -28,26 +28,6 @@ class ToolError(EnvError):
         self.output = finished.stdout
         self.killed = finished.returncode not in (1, 2)
         super().__init__("\n".join([f"Could not {task}:", *_gist(self.output)]))
-
-
-@dataclass(frozen=True)
-class Interpreter:
-    path: Path
-    release: str
-
-
-THIS_PYTHON = Interpreter(Path(sys.executable), "{}.{}".format(*sys.version_info))
-
-
-def probe(python: Path) -> Interpreter | None:
-    """None where `python` does not run, as a version manager's shim may not."""
-    code = "import sys; print('%d.%d' % sys.version_info[:2]); print(sys.executable)"
-    try:
-        answer = subprocess.check_output([python, "-c", code], text=True, stderr=subprocess.DEVNULL)
-        release, path = answer.splitlines()
-    except (OSError, ValueError, subprocess.CalledProcessError):
-        return None
-    return Interpreter(Path(path), release)
 
 
 @dataclass(frozen=True)
@@ -76,7 +56,7 @@ class Toolbox:
     def pip(self, task: str, target: Environment, *arguments: str | Path) -> None:
         self.run(task, self.python(), "-m", "pip", "--python", target.python, *arguments)
 
-    def pip_tools(self, task: str, *arguments: str | Path, on: Interpreter = THIS_PYTHON) -> None:
+    def pip_tools(self, task: str, *arguments: str | Path, on: Python = RUNNING) -> None:
         self.run(task, self.python(on), "-m", "piptools", *arguments, "--no-config")
 
     def write(self, name: str, lines: Iterable[object]) -> Path:
@@ -84,22 +64,22 @@ class Toolbox:
         path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
         return path
 
-    def create(self, environment: Environment, on: Interpreter, *options: str) -> None:
+    def create(self, environment: Environment, on: Python, *options: str) -> None:
         """Replace whatever is in the environment's folder with an empty environment."""
         # The interpreter may be the one in that folder, which is about to go.
-        python, folder = on.path.resolve(), environment.folder.resolve()
+        python, folder = on.executable.resolve(), environment.folder.resolve()
         self.run(f"create {environment}", python, "-m", "venv", "--clear", *options, folder)
 
-    def python(self, on: Interpreter = THIS_PYTHON) -> Path:
+    def python(self, on: Python = RUNNING) -> Path:
         """The tools' own Python; their environment is built on first use."""
-        folder = self.workspace / ".venvs" / f".tools-{on.release}"
+        folder = self.workspace / ".venvs" / f".tools-{on.version}"
         tools = Environment(self.workspace, folder, ("tools",))
         if not tools.lock_files():
             raise EnvInputError(
                 "requirements/tools.txt is missing, and locking needs it: restore it."
             )
         if tools.read_stamp() != tools.wanted_stamp():
-            say(f"Installing pip and pip-tools for Python {on.release}")
+            say(f"Installing pip and pip-tools for Python {on.version}")
             tools.remove_stamp()
             self.create(tools, on)
             install = (tools.python, "-m", "pip", "install", *INSTALL_LOCKED)

@@ -1,6 +1,5 @@
 """torch, the one package that pip-compile is not let near: left to itself it takes a CUDA build."""
 
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,14 +30,3 @@ def read_torch_inputs(requirements: Path) -> TorchInputs:
             f"pins {', '.join(builds) or 'none'}. torch.txt is kept by hand: change both."
         )
     return TorchInputs(pin, [line.text for line in lines if line != pin], max(builds))
-
-
-def write_stand_in(torch: TorchInputs, folder: Path) -> None:
-    """Write a wheel with torch's name, version and needs and no code, to resolve against."""
-    metadata = ["Metadata-Version: 2.1", "Name: torch", f"Version: {torch.build}"]
-    metadata += [f"Requires-Dist: {need}" for need in torch.needs]
-    info = f"torch-{torch.build}.dist-info"
-    with zipfile.ZipFile(folder / f"torch-{torch.build}-py3-none-any.whl", "w") as wheel:
-        wheel.writestr(f"{info}/METADATA", "\n".join(metadata) + "\n")
-        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")
-        wheel.writestr(f"{info}/RECORD", "")

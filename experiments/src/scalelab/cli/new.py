@@ -9,7 +9,7 @@ import typer
 from scalelab.cli.console import out
 from scalelab.scaffold.origin import running_source
 from scalelab.scaffold.writing import write_workspace
-from scalelab_env import redact, require_source
+from scalelab_env import require_source, without_credentials
 
 
 def new(
@@ -27,7 +27,7 @@ def new(
     write_workspace(folder, location)
     lines = [f"Wrote a workspace in {folder}.", "", f"  cd {shlex.quote(str(folder))}"]
     if location:
-        lines.insert(1, f"`make env` will install scalelab from {redact(location)}")
+        lines.insert(1, f"`make env` will install scalelab from {without_credentials(location)}")
     else:
         lines.append("  make env SCALELAB_SOURCE=<scalelab's wheel, checkout or git URL>")
     out.print("\n".join([*lines, "  make profile", "  make pipeline"]), soft_wrap=True)

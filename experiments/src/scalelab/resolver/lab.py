@@ -1,20 +1,29 @@
-"""Pinned pips, and throwaway environments in which to try them."""
+"""Pinned pips, made-up wheels, and throwaway environments in which to try them."""
 
 import os
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import distributions
 from pathlib import Path
 
 from scalelab.errors import BadInputError
-from scalelab.resolver.interpreters import Python
+from scalelab.resolver.experiment import Package
 from scalelab.resolver.processes import Finished, NotRunError, run_process
 from scalelab.runs.provenance import digest
+from scalelab_env.interpreters import Python
+from scalelab_env.wheels import write_wheel
 
 _COMMAND_SECONDS = 600
+
+
+def build_wheelhouse(packages: Iterable[Package], folder: Path) -> Path:
+    folder.mkdir(parents=True)
+    for package in packages:
+        write_wheel(folder, package.name, package.version, package.requires, package.source)
+    return folder
 
 
 def offline_environment(wheelhouse: Path) -> dict[str, str]:

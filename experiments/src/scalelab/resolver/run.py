@@ -8,15 +8,14 @@ from pathlib import Path
 from scalelab.errors import BadInputError
 from scalelab.reports.resolver import resolver_page
 from scalelab.resolver.experiment import SETTINGS_FILES, Experiment, load_experiment
-from scalelab.resolver.interpreters import RUNNING, probe
-from scalelab.resolver.lab import Lab
+from scalelab.resolver.lab import Lab, build_wheelhouse
 from scalelab.resolver.processes import NotRunError
 from scalelab.resolver.scenarios import run_scenarios
 from scalelab.resolver.search import run_own_search, run_searches
 from scalelab.resolver.wheel_tags import run_wheel_tags
-from scalelab.resolver.wheelhouse import build_wheelhouse
 from scalelab.runs.provenance import describe
 from scalelab.runs.store import PAGE_FILE, Record, Run, new_run
+from scalelab_env.interpreters import RUNNING, probe
 
 _FOLDER = "experiments/pip_resolver"
 

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from scalelab.resolver.conclusions import conclude_scenarios
 from scalelab.resolver.experiment import Experiment, Installer, Scenario
-from scalelab.resolver.interpreters import RUNNING, Python, find_python
+from scalelab.resolver.interpreters import find_python
 from scalelab.resolver.lab import Lab
 from scalelab.resolver.processes import NotRunError
 from scalelab.resolver.trials import Plan, run_trials
 from scalelab.runs.store import Record
+from scalelab_env.interpreters import RUNNING, Python
 
 _OLDER_PYTHONS = ("3.11", "3.10")
 

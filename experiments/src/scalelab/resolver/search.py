@@ -7,11 +7,11 @@ from pathlib import Path
 
 from scalelab.errors import BadInputError
 from scalelab.resolver.experiment import Experiment
-from scalelab.resolver.interpreters import RUNNING, Python
 from scalelab.resolver.lab import Lab, Sandbox, offline_environment
 from scalelab.resolver.processes import NotRunError, run_process
 from scalelab.resolver.tree import build_tree, is_attempt, tally
 from scalelab.runs.store import Record
+from scalelab_env.interpreters import RUNNING, Python
 
 _TRACER = Path(__file__).with_name("tracer.py")
 _MOST_EVENTS_DRAWN = 5000

@@ -37,14 +37,7 @@ def build_tree(events: Sequence[Event]) -> list[Attempt]:
         if event["event"] == "pin":
             path.append(_pinned(event["name"], event["version"]))
         elif event["event"] == "reject":
-            reason = explain(f"{event['name']} {event['version']}", event["demands"])
-            path.append(
-                {
-                    **_pinned(event["name"], event["version"]),
-                    "outcome": "rejected",
-                    "reason": reason,
-                }
-            )
+            path.append(_rejected(event["name"], event["version"], event["demands"]))
             dead_end = event["name"]
         elif event["event"] == "back_up":
             _back_up(path, event["pins"], dead_end)
@@ -82,6 +75,11 @@ def tally(events: Sequence[Event]) -> list[Effort]:
 
 def _pinned(name: str, version: str) -> Attempt:
     return Attempt(name=name, version=version, outcome="pinned", reason="", tried=[])
+
+
+def _rejected(name: str, version: str, demands: Sequence[Mapping[str, str]]) -> Attempt:
+    reason = explain(f"{name} {version}", demands)
+    return Attempt(name=name, version=version, outcome="rejected", reason=reason, tried=[])
 
 
 def _back_up(path: list[Attempt], kept: Mapping[str, str], dead_end: str) -> None:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Literal, TypedDict
 
 from scalelab.resolver.experiment import Installer
-from scalelab.resolver.interpreters import Python
 from scalelab.resolver.lab import Lab
+from scalelab_env.interpreters import Python
 
 Outcome = Literal["sound", "broken", "refused"]
 
@@ -55,14 +55,14 @@ def run_trial(lab: Lab, python: Python, plan: Plan) -> Trial:
         imports = sandbox.run("-B", "-c", statement, wheelhouse=plan.wheelhouse)
         installed = sandbox.installed()
     is_sound = check.succeeded and imports.succeeded
-    complaints = [line for line in last.output.splitlines() if line.startswith("ERROR")]
+    complained = any(line.startswith("ERROR") for line in last.output.splitlines())
     return Trial(
         case=plan.case,
         pip=installer.pip,
         resolver=installer.resolver,
         outcome="refused" if not last.succeeded else "sound" if is_sound else "broken",
         exit_status=last.exit_status,
-        pip_says=last.excerpt() if complaints or not last.succeeded else "",
+        pip_says=last.excerpt() if complained or not last.succeeded else "",
         installed=installed,
         pip_check={"passed": check.succeeded, "says": "" if check.succeeded else check.last_line},
         imports={

@@ -6,16 +6,14 @@ import platform
 import re
 import subprocess
 import sys
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from scalelab.errors import BadInputError
-from scalelab_env.differences import installed_against_locks
-from scalelab_env.environment import environment_names, find_environment
+from scalelab_env import drift, environment_folder, environment_names, lock_files, versions_in
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
-_INSTALLED = re.compile(r"(?P<name>[^-]+)-(?P<version>[^-]+?)(-py.*)?\.(dist|egg)-info")
 # The first entry of sys.path is the working folder, whose modules must not be imported.
 _PROBE = (
     "import sys; sys.path[:] = filter(None, sys.path); import json; "
@@ -33,6 +31,7 @@ class Interpreter:
 
 def inspect_interpreter(python: Path | None = None) -> Interpreter:
     """Describe `python`, which needs nothing of ours, or else the running interpreter."""
+    answer: list[Any]
     if python is None or str(python) == sys.executable:
         answer = [sys.executable, platform.python_version(), sys.prefix, sys.path]
     else:
@@ -42,17 +41,9 @@ def inspect_interpreter(python: Path | None = None) -> Interpreter:
         except (OSError, subprocess.CalledProcessError, ValueError, IndexError) as error:
             raise BadInputError(f"{python} is not a working Python interpreter.") from error
     executable, version, prefix, search_path = answer
-    return Interpreter(str(executable), str(version), Path(str(prefix)), _packages(search_path))
-
-
-def _packages(search_path: Iterable[str]) -> dict[str, str]:
-    """Versions come from the folders' names: parsing each METADATA would slow every run."""
-    versions: dict[str, str] = {}
-    for folder in filter(None, search_path):
-        for entry in Path(folder).glob("*-info"):
-            if found := _INSTALLED.fullmatch(entry.name):
-                versions.setdefault(re.sub(r"[_.]+", "-", found["name"]).lower(), found["version"])
-    return dict(sorted(versions.items()))
+    installed = versions_in(Path(folder) for folder in search_path if folder)
+    packages = {name: versions[0] for name, versions in sorted(installed.items())}
+    return Interpreter(executable, version, Path(prefix), packages)
 
 
 def locks_and_drift(
@@ -61,14 +52,9 @@ def locks_and_drift(
     """The interpreter's locks and how it differs from them, if it is one of the workspace's."""
     if workspace is None:
         return [], None
-    prefix = interpreter.prefix.resolve()
-    # An environment that was built on another Python has that version after its name.
-    unversioned = Path(re.sub(r"-py\d\.\d+$", "", str(prefix)))
     for name in (None, *environment_names(workspace)):
-        if (known := find_environment(workspace, name)).folder.resolve() == unversioned:
-            environment = replace(known, folder=prefix)
-            drift = installed_against_locks(environment)
-            return environment.lock_files(), [str(difference) for difference in drift]
+        if environment_folder(workspace, name).resolve() == interpreter.prefix.resolve():
+            return lock_files(workspace, name), [str(one) for one in drift(workspace, name)]
     return [], None
 
 

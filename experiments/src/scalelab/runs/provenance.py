@@ -12,9 +12,9 @@ from scalelab.runs.machine import (
     inspect_interpreter,
     locks_and_drift,
 )
-from scalelab.runs.redaction import holds_credentials, redact
 from scalelab.runs.store import Draft, Record
 from scalelab.workspace import find_workspace
+from scalelab_env import redact
 
 DIFF_FILE = "uncommitted.diff"
 
@@ -85,7 +85,12 @@ def _files_in(paths: Iterable[Path]) -> list[Path]:
     files: list[Path] = []
     for path in (Path(os.path.normpath(given.absolute())) for given in paths):
         files += [path] if not path.is_dir() else sorted(_visible_files(path))
-    return [file for file in dict.fromkeys(files) if file.is_file() and not holds_credentials(file)]
+    return [file for file in dict.fromkeys(files) if file.is_file() and not _is_secret(file)]
+
+
+def _is_secret(file: Path) -> bool:
+    """Whether this is one of the files in which Kedro and dotenv keep credentials."""
+    return file.name.startswith(("credentials", ".env")) or file.parent.name == "credentials"
 
 
 def _visible_files(folder: Path) -> Iterable[Path]:

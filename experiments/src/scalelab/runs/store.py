@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from scalelab.errors import BadInputError
-from scalelab.runs.redaction import redact
+from scalelab_env import redact
 
 FORMAT = 1
 RECORD_FILE = "run.json"

@@ -10,7 +10,6 @@ PATTERNS = (
     "experiments/pip_resolver/**/*",
     "kedro_project/.gitignore",
     "kedro_project/.telemetry",
-    "kedro_project/README.md",
     "kedro_project/conf/*.yml",
     "kedro_project/conf/base/**/*",
     "kedro_project/conf/local/.gitkeep",
