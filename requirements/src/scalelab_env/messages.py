@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from scalelab_env.credentials import redact
+from scalelab_env.redaction import redact
 
 
 class EnvError(Exception):

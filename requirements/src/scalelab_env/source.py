@@ -4,10 +4,10 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from scalelab_env.credentials import without_credentials
 from scalelab_env.environment import digest
 from scalelab_env.inputs import read_text
 from scalelab_env.messages import EnvInputError
+from scalelab_env.redaction import without_credentials
 
 SOURCE_FILE = ".scalelab-source"
 _NAME_ONE = (
