@@ -6,6 +6,7 @@ from typing import Any
 import click
 from kedro.framework.cli.project import run as kedro_run
 
+from scalelab.datasets.failures import root_cause
 from scalelab.errors import BadInputError
 
 # Kedro reads each value of --params as YAML, which turns the dataset 007 into the number 7.
@@ -47,10 +48,7 @@ def run(context: click.Context, /, **options: Any) -> Any:
     try:
         return context.invoke(kedro_run, **options)
     except Exception as error:
-        cause: BaseException | None = error
-        while cause and not isinstance(cause, BadInputError):
-            cause = cause.__cause__
-        if cause is None:
+        if not isinstance(cause := root_cause(error), BadInputError):
             raise
         click.echo(cause, err=True)
         context.exit(BadInputError.exit_status)
