@@ -17,7 +17,10 @@ from scalelab_env.lockfile import Lock, Pin, render_lock
 
 REPO = Path(__file__).parents[2]
 TORCH = "2.13.0+cpu"
+# Enough parties to one conflict to overflow its message.
+PICKY = [f"picky{number}" for number in range(6)]
 PACKAGES = [
+    *((name, "1.0", "core>=1") for name in PICKY),
     ("core", "1.0"),
     ("core", "2.0"),
     ("alpha", "1.0", "core>=1"),

@@ -164,3 +164,11 @@ def test_a_lock_that_lacks_a_dependency_is_not_a_finished_build(run, workspace, 
 def test_an_unknown_environment_gets_the_near_match(run, workspace):
     write_lock(workspace / "requirements", "vision", [], [])
     assert "Did you mean vision?" in run("env", "VENV=vison").stderr
+
+
+def test_a_link_to_a_folder_of_other_files_is_not_emptied(run, workspace, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    write_lock(workspace / "requirements", "linked", [], [])
+    (workspace / ".venvs/linked").symlink_to(tmp_path)
+    assert "Remove the link" in run("env", "VENV=linked").stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]

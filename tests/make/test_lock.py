@@ -4,7 +4,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from offline import wheelhouse, write_wheel
+from offline import PICKY, wheelhouse, write_wheel
 
 from scalelab_env.lockfile import read_lock
 
@@ -100,6 +100,16 @@ def test_upgrading_an_unknown_package_gets_the_near_match(lock):
             ["nothing satisfies stray==7", "1.0, 2.0", "runtime.in:2: stray==7"],
         ),
         ("alpha\nhopeless", "", ["core>=9", "runtime.in:2: hopeless"]),
+        (
+            "\n".join([*PICKY, "beta", "gamma"]),
+            "",
+            [
+                "beta 1.0 needs core<2",
+                "gamma 1.0 needs core>=2",
+                "runtime.in:7: beta",
+                "runtime.in:8: gamma",
+            ],
+        ),
         ("torch>=2.14", "", ["torch>=2.14", "runtime.in:1: torch>=2.14", "torch.in:1"]),
     ],
 )

@@ -5,9 +5,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+from rich.console import Console
 
+from scalelab.reports.reproduction import show_reproduction
 from scalelab.runs.compare import Difference, changes, differences, results
-from scalelab.runs.reproduce import reproduce_run
+from scalelab.runs.reproduce import Reproduction, reproduce_run
 from scalelab.runs.store import Run, read_run
 
 FORMAT_1 = Path(__file__).with_name("format1")
@@ -103,3 +105,22 @@ def test_a_run_from_another_checkout_is_repeated_in_this_one(tmp_path, monkeypat
 
     assert reproduce_run(run, rerun).succeeded
     assert asked == [(tmp_path, tmp_path / "kedro_project")]
+
+
+def test_a_run_copied_to_a_workspace_inside_its_own_is_repeated_there(tmp_path, monkeypatch):
+    inner = tmp_path / "worktrees/fix"
+    for workspace in (tmp_path, inner):
+        (workspace / "requirements/src/scalelab_env").mkdir(parents=True)
+    monkeypatch.chdir(inner)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "")
+    record = two_copies("profile")[0] | {"workspace": str(tmp_path), "cwd": str(tmp_path)}
+    run = Run(inner / "results/run", record)
+    assert reproduce_run(run, lambda moved, scratch: Run(scratch, moved)).again["cwd"] == str(inner)
+
+
+def test_parts_that_ran_neither_time_are_not_passed_off_as_reproduced():
+    record = two_copies("resolver")[0]
+    record["parts"] = [{"title": "The search", "status": status} for status in ("ran", "not_run")]
+    console = Console(record=True, width=200)
+    show_reproduction(console, Reproduction(record, record, [], []))
+    assert "1 of 2 parts did not run, as before" in console.export_text()

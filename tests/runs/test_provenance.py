@@ -1,3 +1,4 @@
+import contextlib
 import hashlib
 import subprocess
 import sys
@@ -113,6 +114,7 @@ def test_another_interpreter_gives_its_own_packages_locks_and_drift():
     assert (run.folder / "locks/requirements/old.txt").read_text() == "six==1.16.0\n"
     console = Console(record=True, width=200)
     show_drift(console, run.record)
+    assert "`make env VENV=old` repairs it" in console.export_text(clear=False)
     for shown in (console.export_text(), render_page("provenance.html", record=run.record)):
         assert "six is missing" in shown
         assert "typing-extensions is extra" in shown
@@ -130,3 +132,31 @@ def test_a_script_outside_git_is_copied_and_the_working_folder_gives_the_commit(
     run = save([script])
     assert run.record["git"]["commit"] == git("rev-parse", "HEAD")
     assert [copy.read_text() for copy in run.folder.glob("code/**/train.py")] == ["print(1)"]
+
+
+def test_the_diff_holds_compiled_code_too():
+    script = write("train.py")
+    commit_all()
+    Path("fast.so").write_bytes(b"\0\xff")
+    run = save([script, Path("fast.so")])
+    git("clone", ".", "clone")
+    git("-C", "clone", "apply", str(run.folder / "uncommitted.diff"))
+    assert Path("clone/fast.so").read_bytes() == b"\0\xff"
+
+
+def test_code_from_a_submodule_is_copied_and_leaves_the_tree_clean():
+    code = [write("train.py"), write("vendor/helper.py", "print(1)")]
+    with contextlib.chdir("vendor"):
+        commit_all()
+    commit_all()
+    run = save(code)
+    assert (run.record["git"]["dirty"], run.record["git"]["diff"]) == (False, None)
+    assert (run.folder / "code/vendor/helper.py").read_text() == "print(1)"
+
+
+def test_a_lock_that_cannot_be_read_is_drift_and_does_not_cost_the_run():
+    write("requirements/src/scalelab_env/__init__.py")
+    write("requirements/runtime.txt", "<<<<<<< HEAD\n")
+    venv.create(".venv", symlinks=True)
+    (problem,) = save(python=Path(".venv/bin/python")).record["drift"]
+    assert "runtime.txt:1" in problem

@@ -85,3 +85,8 @@ def test_an_unreadable_record_gets_a_message_and_spares_the_rest(tmp_path, conte
 def test_credentials_in_urls_are_masked_anywhere_in_a_record(tmp_path, given, kept):
     run = save(tmp_path, settings={"arguments": [given]})
     assert json.loads((run.folder / "run.json").read_text())["settings"] == {"arguments": [kept]}
+
+
+def test_a_figure_that_json_cannot_hold_does_not_cost_the_run(tmp_path):
+    run = save(tmp_path, metrics={"score": float("nan"), "loss": float("inf")})
+    assert find_run(tmp_path, run.record["id"]).record["metrics"] == {"score": None, "loss": None}

@@ -3,15 +3,16 @@
 import re
 from collections import defaultdict
 
-from scalelab_env.inputs import Requirement, canonical, package_of
+from scalelab_env.inputs import Requirement, package_of
 
-_MOST_CAUSES = 5
-_MOST_LINES = 3
+# With the heading, two lines of progress and make's own last word, the whole is ten lines.
+_MOST_LINES = 6
+_MOST_CHANGES = 3
 _NAME = r"[\w.-]+"
 
 
 def explain_conflict(output: str, requirements: list[Requirement]) -> str | None:
-    """At most nine lines from the output of `pip-compile -v`; None if it failed otherwise."""
+    """A few lines from the output of `pip-compile -v`; None if it failed otherwise."""
     # pip-compile tries again after dropping each old pin that is in the way: the last try counts.
     last_try = re.split(r"ROUND \d+", output)[-1]
     needs = re.findall(rf"^\s+({_NAME})(?:\[.*\])? (\S+) depends on (.+)$", last_try, re.MULTILINE)
@@ -20,13 +21,11 @@ def explain_conflict(output: str, requirements: list[Requirement]) -> str | None
     if needs or requested:
         heading = "The requirements conflict, so no lock was changed:"
         causes = [f"the .in files ask for {text}" for text in requested]
-        # pip lists every version that it tried, newest first.
-        newest = {
-            (name, package_of(need)): f"{name} {version} needs {need}"
-            for name, version, need in reversed(needs)
-        }
-        causes += reversed(newest.values())
-        involved = [package_of(text) for text in requested] + [canonical(need[0]) for need in needs]
+        involved = [package_of(text) for text in requested]
+        for need, (first, *others) in _parties(needs):
+            shared = f", like {len(others)} more" if others else ""
+            causes.append(f"{first} needs {need}{shared}")
+            involved += [package_of(party) for party in (first, *others)]
     elif absent and "WARNING: Retrying" not in last_try:
         heading = "A requirement cannot be met, so no lock was changed:"
         text, versions = absent[-1]
@@ -34,15 +33,24 @@ def explain_conflict(output: str, requirements: list[Requirement]) -> str | None
         involved = [package_of(text)]
     else:
         return None
-    lines = _lines_that_bring_in(involved, _parents(output), requirements)
+    changes = _lines_that_bring_in(involved, _parents(output), requirements)[:_MOST_CHANGES]
     return "\n".join(
         [heading]
-        + [f"  {cause}" for cause in causes[:_MOST_CAUSES]]
-        + [
-            f"{'Or change' if at else 'Change'} {line}"
-            for at, line in enumerate(lines[:_MOST_LINES])
-        ]
+        + [f"  {cause}" for cause in causes[: _MOST_LINES - len(changes)]]
+        + [f"{'Or change' if at else 'Change'} {line}" for at, line in enumerate(changes)]
     )
+
+
+def _parties(needs: list[tuple[str, str, str]]) -> list[tuple[str, list[str]]]:
+    """Each need with those who have it. One that few share is likelier the odd one, and leads."""
+    # pip lists every version that it tried, newest first.
+    newest: dict[tuple[str, str], tuple[str, str]] = {}
+    for name, version, need in needs:
+        newest.setdefault((name, package_of(need)), (need, f"{name} {version}"))
+    parties: dict[str, list[str]] = defaultdict(list)
+    for need, party in newest.values():
+        parties[need].append(party)
+    return sorted(parties.items(), key=lambda entry: len(entry[1]))
 
 
 def _on_offer(versions: str) -> str:

@@ -68,6 +68,12 @@ class Toolbox:
         """Replace whatever is in the environment's folder with an empty environment."""
         # The interpreter may be the one in that folder, which is about to go.
         python, folder = on.executable.resolve(), environment.folder.resolve()
+        is_environment = (folder / "pyvenv.cfg").exists()
+        if environment.folder.is_symlink() and not is_environment and any(folder.glob("*")):
+            raise EnvInputError(
+                f"{environment} is a link to {folder}, which holds something other than a virtual "
+                "environment. Remove the link, or point it at an empty folder."
+            )
         self.run(f"create {environment}", python, "-m", "venv", "--clear", *options, folder)
 
     def python(self, on: Python = RUNNING) -> Path:

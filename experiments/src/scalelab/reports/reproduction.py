@@ -1,7 +1,7 @@
 """The outcome of `scalelab reproduce`, in the terminal."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from rich.console import Console
@@ -40,14 +40,20 @@ def show_reproduction(console: Console, reproduction: Reproduction) -> None:
 
 def _what_matched(record: Record) -> str:
     if record["kind"] == "resolver":
-        return "the same outcomes, versions and attempts"
-    if record["kind"] != "pipeline":
-        return "the same verdict, blamed lines and counts"
-    datasets = record["datasets"].values()
-    outputs = sum(len(dataset["outputs"]) for dataset in datasets)
-    failed = sum(dataset["status"] == "failed" for dataset in datasets)
-    again = f"; {failed} of {len(datasets)} datasets failed, as before" if failed else ""
-    return f"{outputs} output files are the same, bit for bit{again}"
+        gaps = _gaps(record["parts"], "not_run", "parts did not run")
+        return f"the same outcomes, versions and attempts{gaps}"
+    if record["kind"] == "pipeline":
+        datasets = record["datasets"].values()
+        outputs = sum(len(dataset["outputs"]) for dataset in datasets)
+        gaps = _gaps(datasets, "failed", "datasets failed")
+        return f"{outputs} output files are the same, bit for bit{gaps}"
+    return "the same verdict, blamed lines and counts"
+
+
+def _gaps(entries: Collection[Record], status: str, wording: str) -> str:
+    """What gave no result either time, and so was not compared."""
+    count = sum(entry["status"] == status for entry in entries)
+    return f"; {count} of {len(entries)} {wording}, as before" if count else ""
 
 
 def _shorten(differences: Sequence[Difference]) -> list[str]:

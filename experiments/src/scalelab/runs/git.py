@@ -8,7 +8,10 @@ from pathlib import Path
 
 # Set when scalelab is started from a git hook, where they would name the wrong repository.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-_PLAIN_PATCH = ("--no-color", "--no-ext-diff", "--src-prefix=a/", "--dst-prefix=b/")
+_PLAIN_PATCH = (
+    *("--binary", "--no-color", "--no-ext-diff", "--no-textconv"),
+    *("--src-prefix=a/", "--dst-prefix=b/"),
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,11 @@ class Repository:
         except OSError:
             return None  # git is not installed
         return cls(Path(root)) if root else None
+
+    def holds(self, file: Path) -> bool:
+        """Whether the file lies in this repository, and not in a submodule or a clone inside it."""
+        roots = (folder for folder in file.resolve().parents if (folder / ".git").exists())
+        return next(roots, None) == self.root
 
     def commit(self) -> str | None:
         return _git(self.root, "rev-parse", "--verify", "--quiet", "HEAD").strip() or None
@@ -38,7 +46,7 @@ class Repository:
         if not names:
             return ""
         listing = _git(
-            self.root, "--literal-pathspecs", "ls-tree", "-z", "--name-only", "HEAD", *names
+            self.root, "--literal-pathspecs", "ls-tree", "-z", "--name-only", "HEAD", "--", *names
         )
         committed = set(listing.split("\0")) & set(names)
         patches = [

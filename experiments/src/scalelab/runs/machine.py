@@ -11,7 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from scalelab.errors import BadInputError
-from scalelab_env import drift, environment_folder, environment_names, lock_files, versions_in
+from scalelab_env import (
+    EnvError,
+    drift,
+    environment_folder,
+    environment_names,
+    lock_files,
+    versions_in,
+)
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 # The first entry of sys.path is the working folder, whose modules must not be imported.
@@ -54,7 +61,10 @@ def locks_and_drift(
         return [], None
     for name in (None, *environment_names(workspace)):
         if environment_folder(workspace, name).resolve() == interpreter.prefix.resolve():
-            return lock_files(workspace, name), [str(one) for one in drift(workspace, name)]
+            try:
+                return lock_files(workspace, name), [str(one) for one in drift(workspace, name)]
+            except EnvError as error:  # a half-merged lock must not cost a finished run
+                return [], [str(error)]
     return [], None
 
 

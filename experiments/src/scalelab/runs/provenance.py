@@ -108,7 +108,7 @@ def _keep_uncommitted(code: Sequence[Path], root: Path, folder: Path) -> Record 
     """Save whatever the commit cannot bring back: a patch, and copies of code outside git."""
     folders = [*(file.resolve().parent for file in code[:1]), root]
     repository = next(filter(None, map(Repository.around, folders)), None)
-    inside = [file for file in code if repository and repository.root in file.resolve().parents]
+    inside = [file for file in code if repository and repository.holds(file)]
     _keep_copies([file for file in code if file not in inside], root, folder / "code")
     if repository is None:
         return None

@@ -57,7 +57,7 @@ def reproduce_run(run: Run, rerun: Rerun) -> Reproduction:
 def _in_this_checkout(run: Run) -> Record:
     """A run that was copied out of its workspace is repeated in the one that the user is in."""
     there, here = run.record["workspace"], find_workspace()
-    if there is None or here is None or run.folder.is_relative_to(there):
+    if there is None or here is None or find_workspace(run.folder) == Path(there):
         return run.record
     moved: Record = _rebase(run.record, there, str(here))
     return moved

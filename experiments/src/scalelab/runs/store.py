@@ -46,10 +46,10 @@ class Draft:
     clock_start: float = field(default_factory=time.monotonic)
 
     def record(self, **body: Any) -> Record:
-        """The record as it will be read back: plain JSON values, with no credentials."""
+        """The record as it will be read back: plain JSON, with no credentials and null for NaN."""
         seconds = round(time.monotonic() - self.clock_start, 3)
         text = json.dumps({**self.header, "seconds": seconds, **body}, ensure_ascii=False)
-        record: Record = json.loads(redact(text))
+        record: Record = json.loads(redact(text), parse_constant=lambda _: None)
         return record
 
     def save(self, record: Record) -> Run:
