@@ -20,7 +20,7 @@ MAY_IMPORT = {
     "profiling": {"recorder", *RECORDS},
     "datasets": {"tables", *RECORDS},
     "resolver": RECORDS,
-    "reports": {"runs", "errors"},
+    "reports": {"runs", "tables", "errors"},
     "runs": BASICS,
     "scaffold": BASICS,
     "tables": {"errors"},
