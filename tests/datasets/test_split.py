@@ -87,6 +87,11 @@ def test_named_groups_may_overlap(tmp_path):
     assert "groups" not in load_settings(tmp_path / "01_raw/x_no")
 
 
+def test_a_named_group_takes_values_as_the_file_spells_them(tmp_path):
+    put(tmp_path, "paid,n\nTRUE,1\nFALSE,2\nTRUE,3\n", "groups: {paid: {paid: TRUE}}")
+    assert sizes(split_dataset(tmp_path, "x")) == {"x_paid": 2}
+
+
 def test_a_group_keeps_its_cells_and_reads_as_it_did_in_the_source(raw):
     split_dataset(raw.parent, "x", by="shop")
     assert (raw / "x_south/data.csv").read_text().splitlines()[1] == '31/12/2023,south,120,"2,50"'

@@ -13,3 +13,8 @@ def test_split_prints_each_group_and_spares_a_persons_dataset(make, tmp_path):
     assert done.returncode != 0
     assert "o'neil_0_to_5" in done.stderr
     assert (raw / "o'neil_0_to_5/data.csv").read_text().count("\n") == 6
+
+
+def test_the_default_dataset_is_written_to_be_cut(make, tmp_path):
+    done = make("split", "SOURCE=example_dataset", "BY=cultivar", f"DATA_DIR={tmp_path}")
+    assert "178 rows: 178 in a group" in done.stdout, done.stderr

@@ -114,7 +114,7 @@ def test_several_header_rows_and_repeated_names_in_cp932(read):
     assert first.iloc[:, 1:].to_dict("list") == {"気温(℃)": [9.8, 8.5, 7.1]}
 
 
-@pytest.mark.parametrize("word", ["€", "é", "Мопа Тезебе", "\x1b[31mred"])
+@pytest.mark.parametrize("word", ["€", "é", "Мопа Тезебе", "Preis_€", "\x1b[31mred"])
 def test_valid_utf8_is_never_taken_for_another_encoding(read, word):
     assert read(f"a,b\n{word},1\n").frame["a"].tolist() == [word]
 
@@ -140,6 +140,7 @@ def test_column_names(read, content, settings, names):
     [
         ({"seperator": ";"}, "Did you mean 'separator'"),
         ({"header_line": "four"}, "whole number"),
+        ({"footer_rows": 10**30}, "whole number"),
         ({"date_order": "dym"}, "one of 'dmy'"),
         ({"types": {"price": "float"}}, "must be number, date, text"),
         ({"types": {"prize": "text"}}, "Did you mean 'price'"),

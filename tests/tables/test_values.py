@@ -28,6 +28,7 @@ from scalelab.tables.wording import find_column
         (["01", "12"], [1, 12]),
         (["007", "120"], ["007", "120"]),
         (["12345678901234567890", "2"], ["12345678901234567890", "2"]),
+        (["-9007199254740993", "2"], ["-9007199254740993", "2"]),
         (["3 kg", "500 g"], ["3 kg", "500 g"]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
         (["None", "Na", "NA", "-"], ["None", "Na", None, "-"]),
@@ -109,6 +110,11 @@ def test_what_was_assumed_is_noted(read):
     notes = read('size,land,weight,date\n"1,234",NA,3 kg,45353\n').notes
     for fact in ("thousands mark", "'NA' as missing: 1 cell in 'land'", "'kg'", "type date"):
         assert any(fact in note for note in notes), fact
+
+
+def test_a_century_is_not_assumed_in_silence(read):
+    [note] = read("born,joined\n31/01/55,31/01/1985\n").notes
+    assert "two-digit years in 'born' as 1969 to 2068" in note
 
 
 def test_a_word_for_missing_can_be_kept(read_column):

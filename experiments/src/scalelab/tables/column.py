@@ -150,6 +150,8 @@ class Column:
         dates = self.dates.values(order or next(iter(self.dates.orders), None))
         if self.dates.mixed_zones:
             self.notes.append(f"Converted {quote(self.name)} to UTC: its time zones differ.")
+        if not self._spellings[dates.notna()].str.contains(r"\d{4}").all():
+            self.notes.append(f"Read the two-digit years in {quote(self.name)} as 1969 to 2068.")
         return dates.fillna(dates_from_numbers(self._spellings)) if kind else dates
 
     def _account_for_misfits(self, values: "pd.Series[Any]", noun: str, kind: str | None) -> None:

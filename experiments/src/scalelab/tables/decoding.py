@@ -35,6 +35,7 @@ def read_text(path: Path, encoding: str | None = None) -> tuple[str, str]:
         threshold=float("inf"),
         preemptive_behaviour=False,
     )
+    # Text is hardly ever valid UTF-8 by chance, yet `best` takes a column of `€` for cp932.
     match = next((m for m in matches if "utf_8" in m.could_be_from_charset), matches.best())
     if match is None:
         raise BadInputError(

@@ -60,8 +60,8 @@ class NumberSpellings:
         # Two digits, as in 01, are months or hours.
         if self._text.str.fullmatch(r"0\d\d+").any():
             return not self._text.str.contains(r"\d[.,]\d").any()
-        digits = self._text[self._text.str.fullmatch(r"\d{16,}")]
-        return bool((digits.astype("float64") >= _LARGEST_EXACT).any())
+        digits = self._text[self._text.str.fullmatch(r"[-+]?\d{16,}")]
+        return bool((digits.astype("float64").abs() >= _LARGEST_EXACT).any())
 
     def values(self, decimal: str) -> "pd.Series[float]":
         """The numbers; NaN where a cell is none."""

@@ -53,8 +53,8 @@ def _check(key: str, value: Any) -> object:
         return _check_types(value)
     text = str(value)
     if key in ("header_line", "data_line", "footer_rows"):
-        if not text.isdecimal():
-            raise BadInputError(f"read.{key} must be a whole number, not {quote(text)}.")
+        if not text.isdecimal() or len(text) > 10:
+            raise BadInputError(f"read.{key} must be a whole number of lines, not {quote(text)}.")
         return int(text)
     if key == "separator":
         text = _SEPARATOR_NAMES.get(text.lower(), text)

@@ -17,7 +17,7 @@ from scalelab.runs.provenance import describe
 from scalelab.runs.store import PAGE_FILE, Draft, Record, Run
 
 LOGS_FOLDER = "logs"
-_MOST_BYTES = 2 * 2**30
+_LARGEST_FAILED_INPUT = 2 * 2**30
 # The folder in which Kedro keeps one version of a versioned entry.
 _VERSION = re.compile(r"/\d{4}-\d\d-\d\dT\d\d\.\d\d\.\d\d\.\d{3}Z/")
 
@@ -73,7 +73,9 @@ def _expected_inputs(project: Project, layout: Layout, dataset: str) -> list[str
     files = (
         file for path in layout.inputs_of(dataset) for file in files_at(project.data_dir / path)
     )
-    return [project.in_data_dir(file) for file in files if file.stat().st_size <= _MOST_BYTES]
+    return [
+        project.in_data_dir(file) for file in files if file.stat().st_size <= _LARGEST_FAILED_INPUT
+    ]
 
 
 def _outside_code(jobs: Sequence[Job], outcomes: Mapping[str, Outcome]) -> list[Path]:

@@ -115,13 +115,14 @@ def _meets(reader: TableReader, column: str, wanted: Any, setting: str) -> "pd.S
     listed = [str(value) for value in (wanted if isinstance(wanted, list) else [wanted])]
     if kind_of(values) != "text":
         return values.isin([_bound(value, values, setting) for value in listed])
-    present = set(values.dropna().unique())
+    written = reader.cells.frame[values.name].str.strip()  # `TRUE` is read as `true`
+    present = {*values.dropna().unique(), *written.unique()}
     if absent := [value for value in listed if value not in present]:
         raise BadInputError(
             f"{setting}: {quote(values.name)} never is {quote(absent[0])}. "
             f"{suggest(absent[0], sorted(present)[:MAX_GROUPS])}"
         )
-    return values.isin(listed)
+    return values.isin(listed) | written.isin(listed)
 
 
 def _ordered_column(reader: TableReader, column: str, setting: str) -> "pd.Series[Any]":
