@@ -1,6 +1,7 @@
 """Profiling costs nobody a file, and leaves nothing running."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,6 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+
+from scalelab.profiling.recorder.journal import Journal
 
 VANDAL = """
     import os, pathlib, shutil, sys
@@ -49,14 +52,14 @@ def test_existing_files_are_put_back(profile, originals, tmp_path, ending):
     assert originals() == before
     assert (tmp_path / "link").is_symlink()
     assert (tmp_path / "out/new").read_text() == ("100" if ending else "400")
-    listed = {file["path"]: file["new"] for file in done.record["files_written"]}
-    assert listed == {**dict.fromkeys(ORIGINALS, False), "out/new": True, "elsewhere": True}
+    listed = {file["path"]: file["fate"] for file in done.record["files_written"]}
+    assert listed == {**dict.fromkeys(ORIGINALS, "restored"), "out/new": "new", "elsewhere": "new"}
 
 
 def test_overwrite_opts_out(profile, originals, tmp_path):
     record = profile("open('written', 'w').write('small')", "--overwrite").record
     assert (tmp_path / "written").read_text() == "small"
-    assert record["files_written"] == [{"path": "written", "new": False, "restored": False}]
+    assert record["files_written"] == [{"path": "written", "fate": "overwritten"}]
 
 
 def test_a_cache_from_one_size_is_not_seen_at_the_next(profile):
@@ -68,6 +71,55 @@ def test_a_cache_from_one_size_is_not_seen_at_the_next(profile):
         print(cache.read_text())
     """
     assert profile(source).log(400) == "400\n"
+
+
+def test_what_is_saved_at_a_hidden_size_cannot_pass_for_real(profile, tmp_path):
+    done = profile("ROWS = 9\nopen('cache', 'x').write(str(ROWS))", "--set", "ROWS")
+    assert not (tmp_path / "cache").exists()
+    assert (done.folder / "written/cache").read_text() == "400"
+    assert done.record["files_written"] == [{"path": "cache", "fate": "moved"}]
+
+
+def test_a_file_is_put_back_whatever_took_its_place(profile, originals, tmp_path):
+    source = """
+        import os, shutil
+        os.remove("written"); os.link("appended", "written")
+        os.remove("removed"); os.mkdir("removed"); open("removed/inside", "w").close()
+        shutil.rmtree("tree"); open("tree", "w").close()
+        open("replaced", "w").close(); os.chmod("replaced", 0o444)
+    """
+    (tmp_path / "tree").chmod(0o700)
+    before = originals()
+    assert profile(source).returncode == 0
+    assert originals() == before
+    assert (tmp_path / "tree").stat().st_mode & 0o777 == 0o700
+    assert (tmp_path / "replaced").stat().st_mode & 0o200
+
+
+def test_joblib_workers_are_guarded(profile, originals):
+    source = """
+        from joblib import Parallel, delayed
+        def append(text):
+            with open("appended", "a") as file:
+                file.write(text)
+        Parallel(n_jobs=2)(delayed(append)("small") for _ in range(4))
+    """
+    before = originals()
+    assert profile(source).record["files_written"] == [{"path": "appended", "fate": "restored"}]
+    assert originals() == before
+
+
+def test_one_file_that_cannot_be_put_back_spares_the_rest(originals, tmp_path):
+    journal = Journal(tmp_path / "journal")
+    journal.folder.mkdir()
+    for name in ("tree/deep/file", "written"):
+        journal.add(tmp_path / name, keep_original=True)
+    (tmp_path / "written").write_text("small")
+    shutil.rmtree(tmp_path / "tree")
+    (tmp_path / "tree").touch()
+    assert list(journal.undo(keep_new=False)) == [tmp_path / "tree/deep/file"]
+    assert (tmp_path / "written").read_text() == "real written"
+    assert [file.read_text() for file in journal.folder.glob("*/original")] == ["real tree/deep/file"]
 
 
 def test_native_writers_are_guarded(profile, originals):

@@ -104,6 +104,22 @@ def test_a_size_that_reaches_nothing_is_inconclusive_and_fails_the_check(profile
     assert "--set NAME" in done.record["notes"][0]
 
 
+def test_a_replaced_stdout_and_finalisers_work_as_usual(profile):
+    source = """
+        import sys
+        class Tee:
+            def write(self, text):
+                sys.__stdout__.write(text)
+            def flush(self):
+                pass
+        sys.stdout = Tee()
+        print("teed")
+    """
+    assert profile(source, env={"PYTHONUNBUFFERED": ""}).log(100) == "teed\n"
+    source = "class Last:\n    def __del__(self):\n        print('gone')\nlast = Last()"
+    assert profile(source).log(100) == "gone\n"
+
+
 def test_sleeping_is_no_finding(profile):
     source = """
         import sys, time

@@ -49,7 +49,7 @@ def test_a_fault_gets_its_line_and_cause(variants, kind):
 
 @pytest.mark.parametrize("kind", SOUND)
 def test_a_sound_loop_is_cleared(variants, kind):
-    assert (variants[kind]["verdict"], variants[kind]["findings"]) == ("ok", [])
+    assert (variants[kind]["verdict"], variants[kind]["notes"]) == ("ok", [])
 
 
 @pytest.mark.parametrize("kind", ON_DATA)

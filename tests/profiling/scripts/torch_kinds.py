@@ -108,6 +108,11 @@ def sound_steps(data):
     train(rows(data))
 
 
+def sound_traced(data):
+    traced = torch.jit.trace(nn.Linear(WIDTH, WIDTH), data[:2])
+    train(lambda: traced(rows(data)()))
+
+
 def sound_epochs(data):
     for _ in range(6):
         batches = iter(data[torch.randperm(len(data))].split(200))

@@ -32,7 +32,9 @@ def main() -> None:
     # Start-up makes many objects and no garbage: collecting less often saves a tenth of it.
     gc.set_threshold(50_000)
     # Leave as on Ctrl-C, which stops child processes and clears half-written runs away.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:  # `nohup` asks to ignore one
+            signal.signal(number, signal.default_int_handler)
     try:
         build_app(sys.argv[1:])(prog_name="scalelab")
     except (ScalelabError, EnvError) as error:

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -71,21 +71,15 @@ def profile(
     }
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     results = results_dir or default_results_dir()
-    if command:
-        words = [*command, *_split(args or "")]
-        request = Request(words, constant=constant, data=data, **{"sizes": [], **options})
-        with _progress() as progress:
-            run = run_job(script_job(request), results, progress)
-    elif dataset:
-        with (
-            dataset_job(project, data_dir, dataset, target, options) as job,
-            _progress() as progress,
-        ):
-            run = run_job(job, results, progress)
-    else:
-        job = experiment_job(experiment or DEFAULT_EXPERIMENT, options)
-        with _progress() as progress:
-            run = run_job(job, results, progress)
+    with ExitStack() as stack:
+        if command:
+            words = [*command, *_split(args or "")]
+            job = script_job(Request(words, constant=constant, data=data, **{"sizes": [], **options}))
+        elif dataset:
+            job = stack.enter_context(dataset_job(project, data_dir, dataset, target, options))
+        else:
+            job = experiment_job(experiment or DEFAULT_EXPERIMENT, options)
+        run = run_job(job, results, stack.enter_context(_progress()))
     _show(run, as_json)
     if check and run.record["verdict"] != "ok":
         raise ScalelabError(f"Check failed: the verdict is {run.record['verdict']}.")

@@ -8,7 +8,7 @@ from typing import Any
 
 from scalelab.cli.console import require_extra
 from scalelab.errors import BadInputError, ScriptFailedError
-from scalelab.profiling.experiment import SETTINGS_FILE, find_experiment, load_experiment
+from scalelab.profiling.experiment import DEFAULT_EXPERIMENT, SETTINGS_FILE, find_experiment, load_experiment
 from scalelab.profiling.request import Request
 from scalelab.profiling.run import Job, run_job
 from scalelab.runs.store import Record, Run
@@ -22,6 +22,8 @@ def experiment_job(name: str, options: dict[str, Any]) -> Job:
     experiment = load_experiment(folder, options.get("sizes"))
     requirements = None if "python" in options else experiment.requirements
     options = {**options, **_pinned_python(requirements)}
+    if name == DEFAULT_EXPERIMENT and "python" not in options:
+        require_extra("train", "torch")
     variants = {name: replace(request, **options) for name, request in experiment.variants.items()}
     settings = {"requirements": requirements}
     return Job(folder.name, variants, settings, settings_files=[folder / SETTINGS_FILE])

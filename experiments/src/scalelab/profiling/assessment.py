@@ -45,7 +45,7 @@ def settled(suspects: list[Suspect], timings: int) -> list[Suspect]:
 
 def are_related(first: Suspect, second: Suspect) -> bool:
     """Whether one holds the other. They may come from different measurements."""
-    paths = [[r.lines.large.key for r in s.region.upwards()][::-1] for s in (first, second)]
+    paths = first.region.path, second.region.path
     shorter = min(map(len, paths))
     return paths[0][:shorter] == paths[1][:shorter]
 
@@ -57,8 +57,6 @@ def size_shows(root: Region) -> bool:
         return abs(large - small) > 0.1 * small
 
     for region in root.walk():
-        if region.kind == "span" and region.source.file == "":
-            continue
         if differ(*region.runs) and max(region.runs) > 10:
             return True
         if differ(region.work.small.total, region.work.large.total):

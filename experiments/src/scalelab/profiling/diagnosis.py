@@ -1,30 +1,20 @@
-"""One script's diagnosis: measure, compare, measure again where in doubt, explain and prove."""
+"""One script's diagnosis: measure, compare, explain and prove."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
 
-from scalelab.profiling import causes
-from scalelab.profiling.assessment import (
-    Assessment,
-    are_related,
-    assess,
-    doubts,
-    settled,
-    size_shows,
-)
-from scalelab.profiling.expectation import Scale
-from scalelab.profiling.findings import Finding, cost_per_execution, explain
+from scalelab.profiling.assessment import Assessment, size_shows
+from scalelab.profiling.findings import Finding, explain
 from scalelab.profiling.functions import FunctionProfile, load_profile
-from scalelab.profiling.gradients import Origin
-from scalelab.profiling.recording import Line, fastest, load_recording
+from scalelab.profiling.prober import MAX_TIMINGS, Prober, Settlement
+from scalelab.profiling.proof import prove
 from scalelab.profiling.regions import Both
 from scalelab.profiling.request import Request
 from scalelab.profiling.session import Measurement, MeasurementFailedError, Progress, Session
-from scalelab.profiling.suspects import Suspect
 
 Verdict = Literal["ok", "grows", "inconclusive"]
 
-_MAX_TIMINGS = 3
 _LEAST_RATIO = 2
 _MIB = 2**20
 
@@ -39,164 +29,68 @@ class Diagnosis:
     notes: list[str]
 
 
-@dataclass
-class Investigation:
-    session: Session
-    request: Request
-    progress: Progress
-    measurements: list[Measurement] = field(default_factory=list)
-    _notes: list[str] = field(default_factory=list)
-    _count_torch: bool = True
+def diagnose(session: Session, request: Request, progress: Progress) -> Diagnosis:
+    session.excerpt(request.sizes[-1])  # a file that is too short is refused before any run
+    profiled = []
+    for size in request.sizes:
+        progress(f"cProfile at size {size:,}")
+        profiled.append(session.measure(request, size))
+    profiles = [load_profile(m, [str(session.main_file)], request.cwd) for m in profiled]
 
-    def diagnose(self) -> Diagnosis:
-        sizes = self.request.sizes
-        self._scale = Scale(Both(sizes[0], sizes[-1]))
-        self.session.excerpt(sizes[-1])  # a file that is too short is refused before any run
-        for size in sizes:
-            self.progress(f"cProfile at size {size:,}")
-            self.measurements.append(self.session.measure(self.request, size))
-        main_files = [str(self.session.main_file)]
-        profiles = [load_profile(m, main_files, self.request.cwd) for m in self.measurements]
+    prober = Prober(session, request, progress)
+    probed, notes = _first_probe(prober, uses_torch=profiled[0].outcome["uses_torch"])
+    settlement = prober.settle(probed)
+    ends = Both(profiles[0], profiles[-1])
+    findings = explain(settlement.sure, settlement.assessment, ends, request.allows)
+    for finding in findings:
+        if finding.origin and finding.origin.is_data:
+            finding.proof = prove(prober, finding.origin, finding.region, probed)
+            break
 
-        self._probed = self._first_probe()
-        assessment, sure, open_doubts = self._settle()
-        ends = Both(profiles[0], profiles[-1])
-        findings = explain(sure, assessment, ends, self.request.allows)
-        for finding in findings:
-            if finding.origin and finding.origin.is_data:
-                finding.proof = self._prove(finding, finding.origin)
-                break
-        unsure = None if findings else self._why_inconclusive(assessment, open_doubts)
-        verdict: Verdict = "grows" if findings else "inconclusive" if unsure else "ok"
-        notes = [*filter(None, [unsure]), *self._notes]
-        return Diagnosis(verdict, assessment, findings, self.measurements, profiles, notes)
+    verdict: Verdict = "grows" if findings else "ok"
+    if not findings and (why := _why_unsure(settlement, Both(profiled[0], profiled[-1]), probed)):
+        verdict, notes = "inconclusive", [why, *notes]
+    return Diagnosis(verdict, settlement.assessment, findings, profiled, profiles, notes)
 
-    def _first_probe(self) -> Both[Measurement]:
-        try:
-            return self._probe("lines")
-        except MeasurementFailedError as error:
-            if error.timed_out or not self.measurements[0].outcome["uses_torch"]:
-                raise
-            reason = error.last_line
-        self._count_torch = False
-        self._notes.append(
+
+def _first_probe(prober: Prober, uses_torch: bool) -> tuple[Both[Measurement], list[str]]:
+    try:
+        return prober.probe("lines"), []
+    except MeasurementFailedError as error:
+        if error.timed_out or not uses_torch:
+            raise
+        note = (
             "torch's work could not be counted, so lines were only timed and backward passes "
-            f"were not seen as steps. The error was: {reason}"
+            f"were not seen as steps. The error was: {error.last_line}"
         )
-        return self._probe("lines")
+    prober.count_torch = False
+    return prober.probe("lines"), [note]
 
-    def _probe(self, label: str, origin: Origin | None = None, **options: Any) -> Both[Measurement]:
-        measurements = []
-        for side, size in enumerate(self._scale.sizes):
-            self.progress(f"{label} at size {size:,}")
-            if origin:
-                is_leaf = origin.cause is causes.REQUIRES_GRAD_ON_DATA
-                shape = origin.shapes[side] if is_leaf else None
-                options |= {"detach_path": origin.path, "detach_shape": shape}
-            measurements.append(self._measure_lines(size, **options))
-        return Both(*measurements)
 
-    def _measure_lines(self, size: int, **options: Any) -> Measurement:
-        return self.session.measure(
-            self.request, size, probe=True, count_torch=self._count_torch, **options
+def _why_unsure(
+    settlement: Settlement, profiled: Both[Measurement], probed: Both[Measurement]
+) -> str | None:
+    if not all(measurement.outcome["undisturbed"] for measurement in probed):
+        return "The script replaced the line probe with a tracer of its own. Turn that off."
+    if settlement.unsure:
+        line = max(settlement.unsure, key=lambda suspect: suspect.excess).region.source
+        return (
+            f"{Path(line.file).name}:{line.line} grew a little more than it should in "
+            f"{MAX_TIMINGS} timings, too little to tell from cache effects. Try larger sizes, "
+            "further apart."
         )
-
-    def _assess(self, recordings: Both[Line]) -> Assessment:
-        return assess(recordings, self._scale, self.request.expect, self.request.allows)
-
-    def _settle(self) -> tuple[Assessment, list[Suspect], list[Suspect]]:
-        """The assessment, its settled suspects and those that stay in doubt."""
-        recordings = _load(self._probed)
-        assessment = self._assess(recordings)
-        control: list[Suspect] | None = None
-        timings = 1
-        while True:
-            # A line that runs once may only have crossed a threshold of the memory allocator.
-            suspects = [
-                suspect
-                for suspect in assessment.suspects
-                if control is None
-                or suspect.is_repeated
-                or suspect.is_certain
-                or any(are_related(suspect, other) for other in control)
-            ]
-            unsure = doubts(suspects, timings)
-            one_off = [s for s in suspects if not s.is_repeated and not s.is_certain]
-            if control is None and one_off and (timings > 1 or set(one_off) & set(unsure)):
-                control = self._assess(_load(self._probe("control", even_allocator=True))).suspects
-                timings += all(not suspect.is_repeated for suspect in unsure)
-            elif unsure and timings < _MAX_TIMINGS:
-                recordings = Both(*map(fastest, recordings, _load(self._probe("lines again"))))
-                assessment, timings = self._assess(recordings), timings + 1
-            else:
-                return assessment, settled(suspects, timings), unsure
-
-    def _prove(self, finding: Finding, origin: Origin) -> dict[str, Any]:
-        """Run again with the tensor detached. The script's file is not touched."""
-        is_leaf = origin.cause is causes.REQUIRES_GRAD_ON_DATA
-        # A script that differentiates by its inputs needs gradients, but only on each batch.
-        attempts = ["detached", "gradients_on_batches"] if is_leaf else ["no_grad"]
-        for change in attempts:
-            try:
-                on_batches = change == "gradients_on_batches"
-                probed = self._probe("proof", origin, gradients_on_batches=on_batches)
-                break
-            except MeasurementFailedError as error:
-                failure = error.last_line
-        else:
-            return {
-                "change": attempts[0],
-                "verdict": "failed",
-                "same_losses": None,
-                "error": failure,
-            }
-        assessment = self._assess(_load(probed))
-        key = [region.lines.large.key for region in finding.region.upwards()]
-        same_place = [
-            region
-            for region in assessment.root.walk()
-            if region.kind == "span" and [r.lines.large.key for r in region.upwards()] == key
-        ]
-        return {
-            "change": change,
-            "verdict": "grows" if settled(assessment.suspects, 1) else "ok",
-            "same_losses": self._same_losses(probed),
-            **(cost_per_execution(same_place[0]) if same_place else {}),
-        }
-
-    def _same_losses(self, proof: Both[Measurement]) -> bool | None:
-        """None where the script does not even repeat its own losses."""
-        before = [measurement.outcome["losses"] for measurement in self._probed]
-        if before == [measurement.outcome["losses"] for measurement in proof]:
-            return True
-        again = self._measure_lines(self._scale.sizes.small)
-        return False if again.outcome["losses"] == before[0] else None
-
-    def _why_inconclusive(self, assessment: Assessment, unsure: list[Suspect]) -> str | None:
-        if not all(measurement.outcome["undisturbed"] for measurement in self._probed):
-            return "The script replaced the line probe with a tracer of its own. Turn that off."
-        if unsure:
-            line = max(unsure, key=lambda suspect: suspect.excess).region.source
-            return (
-                f"{line.file}:{line.line} grew a little more than it should in {_MAX_TIMINGS} "
-                "measurements, too little to tell from cache effects. Try sizes further apart."
-            )
-        if not (size_shows(assessment.root) or self._cost_differs()):
-            return (
-                "Nothing shows that the size reached the script: executions, bytes, memory and "
-                "time are the same at each size. Put {size} in its arguments, read SCALELAB_SIZE, "
-                "or use --set NAME or --data FILE. If it does reach it, try larger sizes."
-            )
-        if self._scale.ratio < _LEAST_RATIO:
-            return "The sizes are too close to clear the script. Make one 3 or 4 times the other."
-        return None
-
-    def _cost_differs(self) -> bool:
-        """Under cProfile and under the probe alike, since either can differ by chance."""
-        pairs = [(self.measurements[0], self.measurements[-1]), self._probed]
-        memory = all(large.peak_bytes > 1.01 * small.peak_bytes + _MIB for small, large in pairs)
-        return memory or all(large.seconds > 1.5 * small.seconds + 0.05 for small, large in pairs)
+    if not (size_shows(settlement.assessment.root) or _cost_differs(profiled, probed)):
+        return (
+            "Nothing shows that the size reached the script: executions, bytes, memory and "
+            "time are the same at each size. Put {size} in its arguments, read SCALELAB_SIZE, "
+            "or use --set NAME or --data FILE. If it does reach it, try larger sizes."
+        )
+    if probed.large.size < _LEAST_RATIO * probed.small.size:
+        return "The sizes are too close to clear the script. Make one 3 or 4 times the other."
+    return None
 
 
-def _load(measurements: Both[Measurement]) -> Both[Line]:
-    return Both(*(load_recording(measurement.folder) for measurement in measurements))
+def _cost_differs(*pairs: Both[Measurement]) -> bool:
+    """In every pair of measurements, since one can differ by chance."""
+    memory = all(large.peak_bytes > 1.01 * small.peak_bytes + _MIB for small, large in pairs)
+    return memory or all(large.seconds > 1.5 * small.seconds + 0.05 for small, large in pairs)

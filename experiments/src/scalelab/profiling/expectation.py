@@ -46,7 +46,7 @@ class Expectation:
 
 
 def infer_expectation(root: Region, scale: Scale, asked: Expect) -> Expectation:
-    passes = [region for region in root.walk() if region.is_span("backward")]
+    passes = root.spans("backward")
     training = max(passes, key=lambda region: region.runs.large, default=None)
     if training and training.runs.large < MIN_REPEATS:
         training = None
@@ -71,9 +71,7 @@ def _fixed_step_loops(
     root: Region, scale: Scale, training: Region | None, asked: Expect
 ) -> dict[Region, int]:
     """Each region that is repeated a fixed number of times as steps, with the number of steps."""
-    around_training = {
-        outer for region in root.walk() if region.is_span("backward") for outer in region.upwards()
-    }
+    around_training = {outer for region in root.spans("backward") for outer in region.upwards()}
     loops = {}
     for region in root.walk():
         if region.repeats < 2 or min(region.runs) < MIN_REPEATS or scale.grows(region.runs):
@@ -85,23 +83,22 @@ def _fixed_step_loops(
             loops[region] = region.runs.large
     if asked == "constant":
         return loops
-    order = {region: position for position, region in enumerate(root.walk())}
-
-    def prepares_for(early: Region, late: Region) -> bool:
-        is_longer = late.runs.large > early.runs.large and _is_noticeable(late, root)
-        comes_after = order[late] > order[early] and early not in late.upwards()
-        return comes_after and (late is training or is_longer)
-
-    # A short loop ahead of the real steps is set-up, such as an index built class by class.
+    steps = [loop for loop in loops if loop.parent in around_training]
     later = [training] if training else list(loops)
     return {
-        loop: steps
-        for loop, steps in loops.items()
-        if loop.runs.large > _MAX_PASSES
-        or any(outer in around_training and outer in loops for outer in loop.upwards())
-        or loop.parent in around_training
-        or not any(prepares_for(loop, other) for other in later)
+        loop: count
+        for loop, count in loops.items()
+        if any(outer in steps for outer in loop.upwards())
+        or not any(_prepares_for(loop, other, root) for other in later)
     }
+
+
+def _prepares_for(early: Region, late: Region, root: Region) -> bool:
+    """A short loop ahead of the real steps is set-up, such as an index built class by class."""
+    if early.runs.large > _MAX_PASSES or late.path <= early.path or early in late.upwards():
+        return False
+    is_longer = late.runs.large > early.runs.large and _is_noticeable(late, root)
+    return is_longer or late.is_span("backward")
 
 
 def _is_noticeable(region: Region, root: Region) -> bool:

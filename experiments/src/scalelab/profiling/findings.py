@@ -40,8 +40,7 @@ def explain(
     is_allowed: Callable[[str, int], bool],
 ) -> list[Finding]:
     """One finding a line to change, worst first."""
-    passes = [region for region in assessment.root.walk() if region.is_span("backward")]
-    origins = {region: find_origins(region) for region in passes}
+    origins = {region: find_origins(region) for region in assessment.root.spans("backward")}
     trained = [o for found in origins.values() for o in found if o.cause is causes.DENSE_PARAMETER]
     # Where time and bytes point at different depths, the narrower place stands.
     holders = {outer for suspect in suspects for outer in list(suspect.region.upwards())[1:]}

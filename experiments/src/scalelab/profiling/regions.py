@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from scalelab.profiling.recorder.tracer import SAMPLE_STRIDE
-from scalelab.profiling.recording import Costs, Line
+from scalelab.profiling.recording import Costs, Line, LineKey
 
 # Fewer executions than this are one-off work.
 MIN_REPEATS = 5
@@ -63,6 +63,14 @@ class Region:
     def repeats(self) -> float:
         """Executions for each one of its parent."""
         return self.runs.large / max(1, self.parent.runs.large if self.parent else 1)
+
+    @property
+    def path(self) -> list[LineKey]:
+        """Where it is in the tree, which is the same in another measurement of the script."""
+        return [region.lines.large.key for region in self.upwards()][::-1]
+
+    def spans(self, name: str) -> list["Region"]:
+        return [region for region in self.walk() if region.is_span(name)]
 
     def is_span(self, name: str) -> bool:
         return self.kind == "span" and self.lines.large.function == name

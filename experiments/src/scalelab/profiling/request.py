@@ -42,6 +42,8 @@ class Request:
             raise BadInputError("--set and --data are two ways to give the size. Choose one.")
         if self.data and not self.path(self.data).is_file():
             raise BadInputError(f"--data: there is no file {self.data}.")
+        if self.data and self.overwrite:
+            raise BadInputError("With --data, --overwrite could cut the data file down to size.")
         if self.expect not in get_args(Expect):
             raise BadInputError(f"expect is auto, constant or linear, not {self.expect!r}.")
         if self.timeout <= 0:

@@ -8,7 +8,8 @@ from dataclasses import asdict, dataclass, field
 from itertools import groupby
 from pathlib import Path
 
-from scalelab.profiling.diagnosis import Investigation
+from scalelab.profiling.aftermath import Aftermath
+from scalelab.profiling.diagnosis import diagnose
 from scalelab.profiling.recorder.protocol import LOG_FILE, PROFILE_FILE
 from scalelab.profiling.request import Request
 from scalelab.profiling.session import (
@@ -47,7 +48,6 @@ class Job:
 class _Results:
     variants: dict[str, Record] = field(default_factory=dict)
     code: list[Path] = field(default_factory=list)
-    files_written: dict[str, bool] = field(default_factory=dict)
 
 
 def script_job(request: Request) -> Job:
@@ -59,28 +59,21 @@ def run_job(
 ) -> Run:
     """If the script fails, the saved record has a `failure` and no verdict."""
     with new_run(results_dir, "experiment" if job.is_experiment else "profile", job.title) as draft:
-        results = _Results()
+        results, aftermath = _Results(), Aftermath(draft.folder, keep_new_files)
         requests = list(job.variants.values())
         try:
             # Variants of one script share its imports.
             for _, group in groupby(job.variants.items(), key=lambda item: program_of(item[1])):
-                _diagnose(dict(group), draft, results, progress, keep_new_files)
+                _diagnose(dict(group), draft, results, progress, aftermath)
             outcome = _overall(results.variants) if job.is_experiment else results.variants[""]
         except MeasurementFailedError as error:
             failure = {"size": error.size, "message": str(error), "log": "failed.log"}
             outcome = {"sizes": requests[0].sizes, "failure": failure}
-        written = sorted(results.files_written.items())
+        written = sorted(aftermath.fates.items())[:_FILES_LISTED]
         python = requests[0].python and shutil.which(requests[0].python)
         record = draft.record(
             **outcome,
-            files_written=[
-                {
-                    "path": shown_path(path),
-                    "new": new,
-                    "restored": not (new or requests[0].overwrite),
-                }
-                for path, new in written[:_FILES_LISTED]
-            ],
+            files_written=[{"path": shown_path(str(path)), "fate": fate} for path, fate in written],
             settings={**job.settings, "requests": {n: asdict(r) for n, r in job.variants.items()}},
             **describe(
                 draft,
@@ -100,22 +93,19 @@ def _diagnose(
     draft: Draft,
     results: _Results,
     progress: Progress,
-    keep_new_files: bool,
+    aftermath: Aftermath,
 ) -> None:
     progress("starting")
-    with Session(next(iter(variants.values())), keep_new_files) as session:
+    with Session(next(iter(variants.values())), aftermath) as session:
         main_file = session.main_file if session.main_is_users else None
         results.code += [main_file] if main_file else []
         for name, request in variants.items():
-            investigation = Investigation(session, request, _under(name, progress))
             try:
-                diagnosis = investigation.diagnose()
+                diagnosis = diagnose(session, request, _under(name, progress))
             except MeasurementFailedError as error:
                 shutil.copy(error.log, draft.folder / "failed.log")
                 raise
-            finally:
-                results.files_written |= session.files_written
-                files = _keep_files(investigation.measurements, name or "size", draft.folder)
+            files = _keep_files(diagnosis.measurements, name or "size", draft.folder)
             results.code += [
                 request.path(file) for file in diagnosis.measurements[-1].outcome["user_files"]
             ]

@@ -7,14 +7,16 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from scalelab.errors import BadInputError, ScalelabError, ScriptFailedError
 from scalelab.profiling import recorder
+from scalelab.profiling.aftermath import Aftermath
 from scalelab.profiling.excerpts import write_excerpt
 from scalelab.profiling.recorder.journal import Journal
 from scalelab.profiling.recorder.protocol import LOG_FILE, OUTCOME_FILE, Program, Task, encode
@@ -28,6 +30,8 @@ _STEADY_DEFAULTS = {
     # Idle compute threads sleep. Spinning, they make times on a busy machine meaningless.
     "OMP_WAIT_POLICY": "passive",
     "OPENBLAS_THREAD_TIMEOUT": "4",
+    # Otherwise a library that asks for CUDA as it is imported makes CUDA unusable in a fork.
+    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",
 }
 
 Progress = Callable[[str], None]
@@ -58,6 +62,7 @@ def program_of(request: Request) -> Program:
     return Program(
         target=request.target,
         is_module=request.is_module,
+        cwd=str(Path(request.cwd).resolve()),
         user_roots=folders,
         constant=request.constant,
         data_file=request.data and str(request.path(request.data)),
@@ -66,41 +71,41 @@ def program_of(request: Request) -> Program:
 
 
 class Session:
-    """On leaving, however that happens, no process is left and the user's files are as before."""
+    """On leaving, however that happens, the script is stopped and the user's files are as before."""
 
-    def __init__(self, request: Request, keep_new_files: bool) -> None:
+    def __init__(self, request: Request, aftermath: Aftermath) -> None:
         self.program = program_of(request)
-        self.files_written: dict[str, bool] = {}
-        self._request, self._keep_new_files = request, keep_new_files
+        self._request, self._aftermath = request, aftermath
         self._python = str(Path(shutil.which(request.python or sys.executable) or "").absolute())
         self._journals: list[Journal] = []
-        self._last_runs: list[Journal] = []
+        self._is_ready = False
+        self._running: int | None = None
 
     def __enter__(self) -> Self:
         self._scratch = Path(tempfile.mkdtemp(prefix="scalelab-")).resolve()
         try:
             self._start_recorder()
-        except BaseException:
+        except BaseException as error:
             shutil.rmtree(self._scratch)
+            if isinstance(error, OSError):
+                raise BadInputError(f"Cannot run {self._python}: {error.strerror}.") from error
             raise
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        # A second Ctrl-C must not cut short putting files back.
-        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
-        try:
+        with _uninterrupted():
             self._stop_recorder()
             if self.program.protect_files:
-                self._settle_files(keep_new=self._keep_new_files and kind is not KeyboardInterrupt)
+                self._check_files_are_back()
+            if kind is not KeyboardInterrupt:
+                self._aftermath.settle(self.program)
             shutil.rmtree(self._scratch, ignore_errors=True)
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
     def measure(self, request: Request, size: int, **options: Any) -> Measurement:
         """Run the script once. `options` are those of a `Task`."""
         folder = self._scratch / str(len(self._journals))
-        folder.mkdir()
         journal = Journal(folder / "journal")
+        journal.folder.mkdir(parents=True)
         task = Task(
             folder=str(folder),
             journal=str(journal.folder),
@@ -111,16 +116,12 @@ class Session:
             **options,
         )
         self._journals.append(journal)
-        with suppress(BrokenPipeError):  # the missing reply is reported below
-            print(encode(task), file=self._tasks, flush=True)
-        reply = self._reply()
+        reply = self._run(task)
+        if self.program.protect_files:
+            self._check_files_are_back()
         problem = _problem(reply, task)
         if not task.probe:
-            # What is left behind is what one run, the last at this request, would leave.
-            is_last = bool(problem) or size == request.sizes[-1] or request.overwrite
-            self._last_runs += [journal] if is_last else []
-            written = journal.files_written().items()
-            self.files_written |= {path: new for path, new in written if is_last or not new}
+            self._aftermath.note(journal, is_last=bool(problem) or size == request.sizes[-1])
         if problem:
             raise MeasurementFailedError(size, problem, folder, timed_out=reply["timed_out"])
         outcome = json.loads((folder / OUTCOME_FILE).read_bytes())
@@ -155,6 +156,7 @@ class Session:
         os.close(their_tasks)
         os.close(their_replies)
         if not (greeting := self._replies.readline()):
+            self._recorder.wait()
             self._stop_recorder()
             reason = _tail(self._scratch / LOG_FILE)
             raise BadInputError(reason or f"{self._python} is not a Python interpreter.")
@@ -164,8 +166,21 @@ class Session:
     def _stop_recorder(self) -> None:
         with suppress(BrokenPipeError):
             self._tasks.close()
-        self._recorder.wait()
+        if not self._is_ready:
+            self._recorder.kill()  # it is still importing, and has started nothing
+        if self._recorder.wait() < 0 and self._running:
+            with suppress(ProcessLookupError):
+                os.killpg(self._running, signal.SIGKILL)
         self._replies.close()
+
+    def _run(self, task: Task) -> dict[str, Any]:
+        self._is_ready = self._is_ready or self._reply()["ready"]
+        with suppress(BrokenPipeError):  # the missing reply is reported below
+            print(encode(task), file=self._tasks, flush=True)
+        self._running = self._reply()["process"]
+        reply = self._reply()
+        self._running = None
+        return reply
 
     def _reply(self) -> dict[str, Any]:
         if not (line := self._replies.readline()):
@@ -176,17 +191,28 @@ class Session:
         reply: dict[str, Any] = json.loads(line)
         return reply
 
-    def _settle_files(self, keep_new: bool) -> None:
-        try:
-            for journal in self._journals:
-                journal.undo()  # the recorder has done so, unless it was killed
-            for journal in self._last_runs if keep_new else []:
-                journal.bring_back_new_files()
-        except OSError as error:
-            raise ScalelabError(
-                f"Could not put back a file that the script changed: {error}. "
-                f"Its original is kept under {self._scratch}."
-            ) from error
+    def _check_files_are_back(self) -> None:
+        """The recorder has put them back, unless it was killed or met an error."""
+        for journal in self._journals[-1:]:
+            if failures := journal.undo(keep_new=False, spared=self.program.spared_folder):
+                listed = "".join(f"\n  {path}: {e.strerror}" for path, e in failures.items())
+                raise ScalelabError(
+                    f"These files could not be put back as they were:{listed}\n"
+                    f"Each original is kept under {journal.folder}, beside a note of its path."
+                )
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """A second Ctrl-C must not cut short putting files back."""
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if is_main else ()
+    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 def _problem(reply: dict[str, Any], task: Task) -> str | None:
@@ -195,7 +221,7 @@ def _problem(reply: dict[str, Any], task: Task) -> str | None:
         return f"ran past the limit of {task.timeout:g} s. Use smaller sizes, or raise --timeout"
     if status < 0:
         hint = ", as happens when memory runs out" if -status == signal.SIGKILL else ""
-        return f"was killed by {signal.Signals(-status).name}{hint}"
+        return f"was killed by signal {-status} ({signal.strsignal(-status)}){hint}"
     if status:
         return f"failed with exit status {status}"
     if not Path(task.folder, OUTCOME_FILE).exists():

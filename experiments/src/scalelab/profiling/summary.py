@@ -58,6 +58,8 @@ def shown_path(file: str) -> str:
 
 
 def _source_lines(file: str) -> list[str]:
+    if not Path(file).is_file():  # the script generated it
+        return []
     with tokenize.open(file) as source:
         return [line.rstrip("\n") for line in source]
 

@@ -74,8 +74,7 @@ class Judge:
     is_allowed: Callable[[str, int], bool]
 
     def suspects(self, measure: Measure) -> list[Suspect]:
-        imports = [region for region in self.root.walk() if region.is_span("import")]
-        libraries = sum(_own(region, measure) for region in imports)
+        libraries = sum(_own(region, measure) for region in self.root.spans("import"))
         whole = getattr(self.root, measure).large.total - libraries
         return self._search(self.root, measure, whole).suspects if whole > 0 else []
 

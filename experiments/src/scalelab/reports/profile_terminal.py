@@ -14,18 +14,21 @@ _FINDINGS_SHOWN, _FUNCTIONS_SHOWN, _FILES_SHOWN = 3, 3, 6
 
 
 def show_profile(console: Console, record: Record) -> None:
-    for name, result in words.variants_of(record).items():
+    results = words.variants_of(record)
+    # What leads one variant's table is shown for all, so that they can be compared.
+    leaders = {row["function"] for result in results.values() for row in result["functions"][:1]}
+    for name, result in results.items():
         verdict = (result["verdict"], f"bold {_COLOURS[result['verdict']]}")
-        title = (f"{name or record['title']}: ", "bold")
+        title = (printable(f"{name or record['title']}: "), "bold")
         console.print(Text.assemble(title, verdict, " ", words.headline(result)))
         for finding in result["findings"][:_FINDINGS_SHOWN]:
             _show_finding(console, finding)
         if hidden := result["findings"][_FINDINGS_SHOWN:]:
             console.print(f"  Also: {', '.join(map(words.place, hidden))}")
         for remark in words.remarks(result):
-            console.print(f"  {remark}")
+            console.print(printable(f"  {remark}"))
         console.print()
-        console.print(_side_by_side(result))
+        console.print(_side_by_side(result, leaders))
         console.print()
 
 
@@ -52,12 +55,14 @@ def _show_finding(console: Console, finding: Record) -> None:
     console.print(rows)
 
 
-def _side_by_side(result: Record) -> Table:
+def _side_by_side(result: Record, leaders: set[str]) -> Table:
     table = Table(box=None, padding=(0, 0, 0, 2), header_style="dim")
     table.add_column("cProfile tottime, without imports", overflow="ellipsis", max_width=44)
     for heading in ["calls", *(f"{size:,}" for size in result["sizes"]), "growth"]:
         table.add_column(heading, justify="right", no_wrap=True)
-    for row in result["functions"][:_FUNCTIONS_SHOWN]:
+    for rank, row in enumerate(result["functions"]):
+        if rank >= _FUNCTIONS_SHOWN and row["function"] not in leaders:
+            continue
         times, calls = row["tottime"], words.change([row["calls"][0], row["calls"][-1]])
         name = Text(printable(row["function"]), no_wrap=True)
         table.add_row(name, calls, *map(words.duration, times), words.growth(times))

@@ -10,6 +10,12 @@ _CHANGES = {
     "gradients_on_batches": "with gradients on each batch and not on the whole tensor",
     "no_grad": "with this line under no_grad",
 }
+_FATES = {
+    "new": "new",
+    "moved": "then moved to the run's folder",
+    "restored": "then put back",
+    "overwritten": "overwritten",
+}
 _LOSSES = {
     True: "the losses are identical",
     False: "the losses differ, so the gradients were in use",
@@ -120,7 +126,7 @@ def remarks(result: Record) -> list[str]:
 
 
 def file_fate(file: Record) -> str:
-    return "new" if file["new"] else "then put back" if file["restored"] else "overwritten"
+    return _FATES[file["fate"]]
 
 
 def as_text(result: Record) -> str:

@@ -18,19 +18,21 @@ _EVENTS = {
     *("open", "os.truncate", "os.remove", "os.rename", "os.mkdir", "os.rmdir", "os.symlink"),
     *("os.link", "shutil.rmtree", "sqlite3.connect"),
 }
+_POLARS_FORMATS = ("csv", "ipc", "ndjson", "parquet")
 # These open files in native code, which raises no audit event. Each takes the path second, or by
 # the keyword given.
 _NATIVE_WRITERS = {
     "torch": {
         "serialization._open_zipfile_writer_file.__init__": "name",
         "jit.RecursiveScriptModule.save": "f",
+        "jit.ScriptModule.save": "f",
     },
     "safetensors.torch": {"serialize_file": "filename"},
     "safetensors.numpy": {"serialize_file": "filename"},
     "pyarrow.parquet": {"ParquetWriter.__init__": "where"},
-    "polars": {f"DataFrame.write_{kind}": "file" for kind in ("csv", "ipc", "ndjson", "parquet")},
+    "polars": {**{f"DataFrame.write_{kind}": "file" for kind in (*_POLARS_FORMATS, "avro", "json")}, **{f"LazyFrame.sink_{kind}": "path" for kind in _POLARS_FORMATS},},
 }
-_NOT_FILES = ("/dev/", "/proc/", "/sys/")
+_NOT_FILES = ("/proc/", "/sys/")
 
 
 class Guard:
@@ -53,11 +55,9 @@ class Guard:
         for module in _NATIVE_WRITERS:
             hooks.after(module, self._watch_native_writers)
 
-    @property
-    def saw_writes(self) -> bool:
-        return bool(self._noted)
-
     def _on_event(self, event: str, args: tuple[Any, ...]) -> None:
+        if event == "os.mkdir" and os.path.lexists(args[0]):
+            return
         if event == "open":
             if args[2] & _WRITING:
                 self._note(args[0], follow_links=True)
@@ -75,19 +75,17 @@ class Guard:
             self._note(args[0], whole_tree=True)
             self._note(args[1])
         else:
-            self._note(args[1] if event in ("os.symlink", "os.link") else args[0], event=event)
+            self._note(args[1] if event in ("os.symlink", "os.link") else args[0])
 
-    def _note(
-        self, file: Any, *, follow_links: bool = False, whole_tree: bool = False, event: str = ""
-    ) -> None:
+    def _note(self, file: Any, *, follow_links: bool = False, whole_tree: bool = False) -> None:
         if isinstance(file, int) or getattr(self._state, "busy", False):
             return
         given = Path(os.fsdecode(file)).absolute()
         path = given.resolve() if follow_links else given.parent.resolve() / given.name
         if self._is_ignored(given) or self._is_ignored(path):
             return
-        if path.is_dir() and (event == "os.mkdir" or follow_links):
-            return  # the call changes nothing
+        if follow_links and path.is_dir():
+            return  # an unnamed temporary file is opened by its folder
         self._state.busy = True
         try:
             inside = path.rglob("*") if whole_tree and not path.is_symlink() else []

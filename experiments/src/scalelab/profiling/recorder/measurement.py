@@ -2,11 +2,14 @@
 
 import cProfile
 import ctypes
+import fcntl
 import json
 import os
 import runpy
+import stat
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
@@ -22,6 +25,7 @@ from .redirect import Redirect
 from .script import enter_folder, entry_files, run_as_main
 
 _M_MMAP_THRESHOLD = -3
+_SPAWNERS = ("multiprocessing.spawn", "joblib.externals.loky.backend.spawn")
 
 
 class Stage:
@@ -31,7 +35,7 @@ class Stage:
         self.program = program
         enter_folder(program)
         self.entry_files = entry_files(program)
-        first = self.entry_files[0] if self.entry_files else Path(program.target)
+        first = self.entry_files[0] if self.entry_files else Path(program.cwd, program.target)
         main = first.parent if program.is_module and first.stem == "__init__" else first
         self.user_files = UserFiles(main, program.user_roots)
         self.hooks = ImportHooks()
@@ -43,7 +47,7 @@ class Stage:
         files = module_files(module) if module else self.entry_files
         return (files[-1] if files else None), name
 
-    def prepare(self, task: Task) -> Guard:
+    def prepare(self, task: Task) -> None:
         os.environ["SCALELAB_SIZE"] = str(task.size)
         if self._redirect:
             self._redirect.excerpt = task.data_excerpt
@@ -54,16 +58,20 @@ class Stage:
             # glibc reuses memory up to 32 MiB and maps it afresh above, at several times the cost.
             # With a low, fixed threshold both sizes pay the same for a byte.
             mallopt(_M_MMAP_THRESHOLD, 128 * 1024)
-        self.hooks.after("multiprocessing.spawn", lambda spawn: self._follow_workers(spawn, task))
+        for module in _SPAWNERS:
+            self.hooks.after(module, lambda spawn: self._follow_workers(spawn, task))
         guard = Guard(Journal(Path(task.journal)), Path(task.folder), self.program.protect_files)
         guard.install(self.hooks)
-        return guard
 
     def _follow_workers(self, spawn: ModuleType, task: Task) -> None:
         """A spawned worker starts by unpickling this data, and so runs `join_as_worker`."""
         get_data = spawn.get_preparation_data
         orders = _RunOnUnpickling(encode(self.program), encode(task))
-        vars(spawn)["get_preparation_data"] = lambda name: {**get_data(name), "scalelab": orders}
+
+        def get_data_and_orders(*args: Any, **kwargs: Any) -> dict[str, Any]:
+            return {**get_data(*args, **kwargs), "scalelab": orders}
+
+        vars(spawn)["get_preparation_data"] = get_data_and_orders
 
 
 class _RunOnUnpickling:
@@ -83,7 +91,7 @@ def join_as_worker(program: str, task: str) -> None:
 
 
 def measure(stage: Stage, task: Task) -> NoReturn:
-    guard = stage.prepare(task)
+    stage.prepare(task)
     folder, process, started = Path(task.folder), os.getpid(), time.perf_counter()
     if task.probe:
         probe = Probe(task, stage.user_files, stage.hooks)
@@ -97,14 +105,25 @@ def measure(stage: Stage, task: Task) -> NoReturn:
         outcome = {"seconds": time.perf_counter() - started}
         if os.getpid() == process:
             profile.dump_stats(folder / PROFILE_FILE)
+    user_files = stage.user_files.loaded()
     if os.getpid() == process:  # not a fork of the script's own that ran to the end
-        outcome |= {"user_files": stage.user_files.loaded(), "uses_torch": "torch" in sys.modules}
+        outcome |= {"user_files": user_files, "uses_torch": "torch" in sys.modules}
         (folder / OUTCOME_FILE).write_text(json.dumps(outcome), encoding="ascii")
-    if guard.saw_writes or status:
-        sys.exit(status)  # Python's own shutdown closes the files that were left open
-    # That shutdown takes torch half a second, and there is nothing for it to save.
-    for stream in (sys.stdout, sys.stderr):
-        if stream and not stream.closed:
-            stream.flush()
+    if status or _needs_shutdown(user_files):
+        sys.exit(status)
+    # Python's own shutdown takes torch half a second, and here it has nothing to save.
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+        with suppress(AttributeError, ValueError):  # replaced or closed by the script
+            stream.flush()  # type: ignore[union-attr]
     ctypes.CDLL(None).fflush(None)
     os._exit(0)
+
+
+def _needs_shutdown(user_files: list[str]) -> bool:
+    """Whether a file is still open for writing, or the script has finalisers of its own."""
+    for descriptor in (int(entry.name) for entry in Path("/dev/fd").iterdir()):
+        with suppress(OSError):  # the one that listed the folder is closed by now
+            writing = fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE != os.O_RDONLY
+            if descriptor > 2 and writing and stat.S_ISREG(os.fstat(descriptor).st_mode):
+                return True
+    return any(b"__del__" in Path(file).read_bytes() for file in user_files if Path(file).exists())

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
+from types import ModuleType
 
 _SCALELAB = Path(__file__).resolve().parents[2]
 _STANDARD_LIBRARY = Path(os.__file__).resolve().parent
@@ -22,7 +23,7 @@ class UserFiles(dict[str, bool]):
         self._installed = {Path(entry).resolve() for entry in sys.path[1:]} - chosen
 
     def __missing__(self, filename: str) -> bool:
-        self[filename] = not filename.startswith("<") and self._is_users(Path(filename).resolve())
+        self[filename] = self._is_users(Path(str(filename)).resolve())
         return self[filename]
 
     def _is_users(self, path: Path) -> bool:
@@ -38,7 +39,9 @@ class UserFiles(dict[str, bool]):
 
     def loaded(self) -> list[str]:
         """The user's files that have been imported."""
-        modules = [module for module in list(sys.modules.values()) if isinstance(module, type(sys))]
+        # `vars` would wake a lazily loaded module.
+        modules = [m for m in list(sys.modules.values()) if issubclass(type(m), ModuleType)]
+        namespaces = [object.__getattribute__(module, "__dict__") for module in modules]
         # Library modules are ruled out by name first, since there are thousands of them.
-        names = {str(vars(module).get("__file__")) for module in modules}
+        names = {str(namespace.get("__file__")) for namespace in namespaces}
         return sorted(name for name in names if "site-packages" not in name and self[name])

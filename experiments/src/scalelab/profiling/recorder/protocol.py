@@ -1,7 +1,9 @@
 """What scalelab asks of the recorder. Both travel as one line of JSON."""
 
 import json
+import os
 from dataclasses import asdict, dataclass
+from pathlib import Path
 
 PROFILE_FILE = "profile.prof"
 OUTCOME_FILE = "outcome.json"
@@ -15,10 +17,22 @@ class Program:
 
     target: str
     is_module: bool
+    cwd: str
     user_roots: list[str]
     constant: str | None = None
     data_file: str | None = None
     protect_files: bool = True
+
+    @property
+    def size_is_hidden(self) -> bool:
+        """The script takes this for a real run, so what it saves would pass for real too."""
+        return bool(self.constant or self.data_file)
+
+    @property
+    def spared_folder(self) -> Path | None:
+        """Libraries download into the user's cache, and should not have to for each measurement."""
+        cache = Path(os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache").resolve()
+        return None if self.size_is_hidden or Path(self.cwd).is_relative_to(cache) else cache
 
 
 @dataclass

@@ -8,6 +8,7 @@ import threading
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from .imports import module_files
 from .protocol import Program
@@ -17,18 +18,21 @@ _RECORDER = str(Path(__file__).parent)
 
 def enter_folder(program: Program) -> None:
     """Put the script's folder first on the path, ahead of what the recorder has imported."""
-    folder = Path.cwd() if program.is_module else Path(program.target).resolve().parent
+    script = Path(program.cwd, program.target)
+    folder = Path(program.cwd) if program.is_module else script.resolve().parent
     sys.path.insert(0, str(folder))
-    for sibling in folder.glob("*.py"):
-        spec = getattr(sys.modules.get(sibling.stem), "__spec__", None)
-        if spec and spec.has_location:
-            del sys.modules[sibling.stem]
+    for name, module in list(sys.modules.items()):
+        top = name.partition(".")[0]
+        spec = getattr(module, "__spec__", None)
+        siblings = (folder / f"{top}.py", folder / top / "__init__.py")
+        if spec and spec.has_location and any(sibling.is_file() for sibling in siblings):
+            del sys.modules[name]
 
 
 def entry_files(program: Program) -> list[Path]:
     """The files that run first, the main one last. Empty if there is no such module."""
     if not program.is_module:
-        return [Path(program.target).absolute()]
+        return [Path(program.cwd, program.target)]
     files = module_files(f"{program.target}.__main__")
     return files if files and files[-1].stem in ("__main__", program.target.split(".")[-1]) else []
 
@@ -43,7 +47,7 @@ def run_as_main(program: Program, arguments: list[str]) -> int:
         if program.is_module:
             runpy._run_module_as_main(program.target)  # type: ignore[attr-defined]
         else:
-            loader = SourceFileLoader("__main__", str(Path(program.target).absolute()))
+            loader = SourceFileLoader("__main__", str(Path(program.cwd, program.target)))
             vars(main).update(__file__=loader.path, __cached__=None, __loader__=loader)
             exec(_compile(loader), vars(main))
     except SystemExit as request:
@@ -56,11 +60,11 @@ def run_as_main(program: Program, arguments: list[str]) -> int:
     return status
 
 
-def _compile(loader: SourceFileLoader) -> str:
+def _compile(loader: SourceFileLoader) -> Any:
     # Python caches no bytecode for a main script.
     writes_none, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        return loader.get_code("__main__")  # type: ignore[return-value]
+        return loader.get_code("__main__")
     finally:
         sys.dont_write_bytecode = writes_none
 

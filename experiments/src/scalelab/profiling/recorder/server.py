@@ -5,6 +5,7 @@ and puts the user's files back.
 """
 
 import fcntl
+import gc
 import json
 import os
 import select
@@ -32,7 +33,9 @@ def serve(program_json: str, tasks_fd: str, replies_fd: str) -> None:
     main = str(stage.entry_files[-1].resolve())
     print(json.dumps({"file": main, "is_users": stage.user_files[main]}), file=replies)
     preload(stage.entry_files, stage.user_files)
+    gc.collect(1)  # or each fork would begin by collecting what the imports left
     sys.stdout.flush()
+    print(json.dumps({"ready": True}), file=replies)
     for line in tasks:
         task = Task(**json.loads(line))
         turn = _wait_for_turn(tasks.fileno())
@@ -43,9 +46,11 @@ def serve(program_json: str, tasks_fd: str, replies_fd: str) -> None:
             replies.close()
             _detach_from_server(task)
             measure(stage, task)
+        with suppress(BrokenPipeError):
+            print(json.dumps({"process": process}), file=replies)
         reply = _supervise(process, task.timeout, tasks.fileno())
         if stage.program.protect_files:
-            Journal(Path(task.journal)).undo()
+            Journal(Path(task.journal)).undo(not task.probe, stage.program.spared_folder)
         os.close(turn)
         print(json.dumps(reply), file=replies)
     os._exit(0)

@@ -53,6 +53,8 @@ class GradientWatcher(TorchFunctionMode):
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
     ) -> Any:
         kwargs = kwargs or {}
+        if torch._C._is_tracing():  # `jit.trace` would record the watcher's own questions
+            return func(*args, **kwargs)
         if func in _BACKWARD:
             return self._backward(func, args, kwargs)
         if self._task.detach_path and self._task.detach_shape is None and self._on_detached_line():
