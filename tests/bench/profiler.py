@@ -88,7 +88,9 @@ def founding_case():
         for _ in range(3):
             record, cost = diagnose(folder, sizes, command)
             ratios.append(cost.wall / baseline(folder, sizes, command))
-            [times] = [r["tottime"] for r in record["functions"] if "run_backward" in r["function"]]
+            [times] = [
+                r["tottime"] for r in record["functions"] if ".run_backward" in r["function"]
+            ]
             growths.append(times[1] / times[0])
     print(
         f"requires_grad: run_backward grows {median(growths):.1f} times; diagnosis and proof take "

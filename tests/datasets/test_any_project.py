@@ -100,6 +100,14 @@ def test_a_rerun_uses_the_recorded_settings_and_writes_nothing_real(first_run, s
     assert again["digests"]["settings"] != record["digests"]["settings"]
 
 
+def test_a_rerun_has_the_parameters_that_were_added_since(first_run, shops, tmp_path):
+    record = json.loads(first_run[1].stdout.replace(str(first_run[0].root), str(shops.root)))
+    shops.edit("conf/base/parameters.yml", "currency: EUR", "currency: USD\npaid_in: EUR")
+    shops.edit("src/shops/pipeline_registry.py", "params:currency", "params:paid_in")
+    again = rerun(record, tmp_path / "again").record
+    assert again["datasets"]["north"]["outputs"] == record["datasets"]["north"]["outputs"]
+
+
 def test_a_rerun_is_refused_if_it_would_overwrite_real_outputs(new_shops, tmp_path):
     outside = "receipts/${runtime_params:dataset}.txt"
     new_shops.edit("conf/base/catalog.yml", "${_out}/receipt.txt", outside)

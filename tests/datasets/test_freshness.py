@@ -57,7 +57,7 @@ def test_contents_count_and_times_do_not(shops):
 
 def test_other_reasons(shops):
     assert reasons(shops, force=True) == ["forced"]
-    assert reasons(shops, target="amount") == ["target changed: from none given to amount"]
+    assert reasons(shops, target="amount") == ["TARGET changed: from none given to amount"]
     (shops.data / "out/north/receipt.txt").unlink()
     assert reasons(shops) == ["output missing: out/north/receipt.txt"]
     (shops.data / ".scalelab/datasets/north/stamp.json").write_text('{"recipe"')

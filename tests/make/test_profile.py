@@ -31,8 +31,8 @@ def test_the_founding_fault_is_named_and_its_fix_proven(founding):
     assert (finding["proof"]["verdict"], finding["proof"]["same_losses"]) == ("ok", True)
     assert (faulty["verdict"], sound["verdict"], record["verdict"]) == ("grows", "ok", "grows")
     assert f"train.py:{finding['line']}" in screen
-    assert re.search(r"run_backward +20 ", screen)
-    assert len(screen.splitlines()) <= 32
+    assert len(re.findall(r"\.run_backward +20 ", screen)) == 2
+    assert len(screen.splitlines()) <= 34
 
 
 @pytest.mark.parametrize("variant", ["requires_grad", "no_grad"])

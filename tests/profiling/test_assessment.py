@@ -169,6 +169,33 @@ def test_a_small_part_of_a_loop_counts_only_if_it_is_slow_and_grows_with_the_dat
     assert blamed(under_a_trainer(lambda n: 2 * MS + n * 100)) == []
 
 
+def test_look_ups_in_a_hash_table_may_miss_the_cache():
+    def looking_up(power):
+        def script(n):
+            look_up = line(2, 100, MS * (n / 1e4) ** power, shape=[n])
+            look_up.details["operands"]["data"]["type"] = "dict"
+            return loop(1, 100, look_up)
+
+        return script
+
+    assert judged(looking_up(0.55)).suspects == []
+    assert blamed(looking_up(0.95)) == [2]
+
+
+def test_steps_that_drift_as_with_early_stopping_are_still_steps():
+    def drifting(each):
+        return lambda n: loop(1, 80 + n // 500, line(2, 80 + n // 500, each(n)))
+
+    assert blamed(drifting(lambda n: n * 100)) == [2]
+    assert blamed(drifting(lambda n: n * 10_000 / (80 + n // 500))) == []
+
+
+def test_imports_are_not_steps():
+    imports = Line(function="import", runs=130, time=Costs(((130, 900 * MS),)))
+    expectation = judged(lambda n: [line(1, each=1000 * MS, calls=[imports])]).expectation
+    assert (expectation.growth, expectation.step_region) == ("linear", None)
+
+
 def test_noise_in_one_of_two_timings_is_dropped():
     quiet, noisy = (recording(loop(1, 100, line(2, 100, each))) for each in (MS, 3 * MS))
     recordings = Both(quiet, fastest(noisy, quiet))

@@ -119,7 +119,9 @@ def test_one_file_that_cannot_be_put_back_spares_the_rest(originals, tmp_path):
     (tmp_path / "tree").touch()
     assert list(journal.undo(keep_new=False)) == [tmp_path / "tree/deep/file"]
     assert (tmp_path / "written").read_text() == "real written"
-    assert [file.read_text() for file in journal.folder.glob("*/original")] == ["real tree/deep/file"]
+    assert [file.read_text() for file in journal.folder.glob("*/original")] == [
+        "real tree/deep/file"
+    ]
 
 
 def test_native_writers_are_guarded(profile, originals):

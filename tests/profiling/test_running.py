@@ -90,9 +90,9 @@ def test_hot_lines_are_counted_exactly(profile):
 def test_a_search_in_a_generator_that_is_closed_early_is_found(profile):
     source = """
         import sys
-        rows = list(range(int(sys.argv[1])))
+        rows, found = list(range(int(sys.argv[1]))), []
         for wanted in rows:
-            found = next(row for row in rows if row == wanted)
+            found.append(next(row for row in rows if row == wanted))
     """
     [finding] = profile(source, sizes="600,4800").record["findings"]
     assert (finding["line"], finding["cause"]) == (4, "full_scan_per_item")

@@ -68,6 +68,8 @@ def pipeline(
         print(to_json(batch.record or {"datasets": batch.datasets}), end="")
     else:
         _show(batch, request.project.data_dir, alone)
+        if target and alone and all(entry["metrics"] for entry in batch.datasets.values()):
+            out.print("This target holds for one command. To keep it, put it in dataset.yml.")
     show_failures(err, batch.datasets, batch.folder)
     if batch.record:
         show_drift(err, batch.record)

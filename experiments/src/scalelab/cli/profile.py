@@ -74,7 +74,9 @@ def profile(
     with ExitStack() as stack:
         if command:
             words = [*command, *_split(args or "")]
-            job = script_job(Request(words, constant=constant, data=data, **{"sizes": [], **options}))
+            job = script_job(
+                Request(words, constant=constant, data=data, **{"sizes": [], **options})
+            )
         elif dataset:
             job = stack.enter_context(dataset_job(project, data_dir, dataset, target, options))
         else:

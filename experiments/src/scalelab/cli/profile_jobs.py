@@ -8,7 +8,12 @@ from typing import Any
 
 from scalelab.cli.console import require_extra
 from scalelab.errors import BadInputError, ScriptFailedError
-from scalelab.profiling.experiment import DEFAULT_EXPERIMENT, SETTINGS_FILE, find_experiment, load_experiment
+from scalelab.profiling.experiment import (
+    DEFAULT_EXPERIMENT,
+    SETTINGS_FILE,
+    find_experiment,
+    load_experiment,
+)
 from scalelab.profiling.request import Request
 from scalelab.profiling.run import Job, run_job
 from scalelab.runs.store import Record, Run

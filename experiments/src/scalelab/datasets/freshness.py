@@ -85,7 +85,7 @@ def _changes(job: Job, stamp: Stamp) -> list[str]:
     ]
     reasons = [f"{what}: {_some(paths)}" for what, paths in files.items() if paths]
     for what, old, new in (
-        ("target", stamp.target, job.target),
+        ("TARGET", stamp.target, job.target),
         ("KEDRO_ENV", stamp.env, job.project.env),
     ):
         if old != new:

@@ -202,7 +202,7 @@ _RULES: list[tuple[Callable[[Clues], bool], Cause]] = [
         ),
     ),
     (
-        lambda clues: clues.is_repeated and bool(clues.accumulating),
+        lambda clues: clues.is_repeated and 0 < len(clues.accumulating) == len(clues.operands),
         Cause(
             "history_reprocessed_per_step",
             "Everything gathered so far is gone through again at each step.",

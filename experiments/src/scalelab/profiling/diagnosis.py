@@ -47,6 +47,8 @@ def diagnose(session: Session, request: Request, progress: Progress) -> Diagnosi
             finding.proof = prove(prober, finding.origin, finding.region, probed)
             break
 
+    if request.allow:
+        notes.append(f"Allowed to grow, and so not judged: {', '.join(request.allow)}.")
     verdict: Verdict = "grows" if findings else "ok"
     if not findings and (why := _why_unsure(settlement, Both(profiled[0], profiled[-1]), probed)):
         verdict, notes = "inconclusive", [why, *notes]

@@ -34,7 +34,8 @@ class Scale:
         return math.log(max(growth, 1e-9), self.ratio)
 
     def grows(self, counts: Both[int]) -> bool:
-        return self.power(counts.large / max(1, counts.small)) >= 0.3
+        """Counts also drift by chance, as with early stopping, and that is not growth."""
+        return self.power(counts.large / max(1, counts.small)) >= 0.5
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,8 @@ def _fixed_step_loops(
     around_training = {outer for region in root.spans("backward") for outer in region.upwards()}
     loops = {}
     for region in root.walk():
+        if region.is_span("import"):
+            continue
         if region.repeats < 2 or min(region.runs) < MIN_REPEATS or scale.grows(region.runs):
             continue
         if training and region.parent in around_training:

@@ -36,7 +36,8 @@ class Request:
         self._check_command()
         if not 2 <= len(self.sizes) <= MAX_SIZES or min(self.sizes) < 1:
             raise BadInputError(
-                f"Give 2 to {MAX_SIZES} different sizes above zero, such as --sizes 8000,25000."
+                f"--sizes (SIZES=) takes 2 to {MAX_SIZES} different sizes above zero, "
+                "such as 8000,25000."
             )
         if self.constant and self.data:
             raise BadInputError("--set and --data are two ways to give the size. Choose one.")

@@ -71,7 +71,7 @@ def program_of(request: Request) -> Program:
 
 
 class Session:
-    """On leaving, however that happens, the script is stopped and the user's files are as before."""
+    """However it is left, the script is stopped and the user's files are as before."""
 
     def __init__(self, request: Request, aftermath: Aftermath) -> None:
         self.program = program_of(request)

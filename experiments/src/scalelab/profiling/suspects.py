@@ -33,8 +33,10 @@ _BARS: dict[tuple[Measure, bool], Bar] = {
 # An array grows only by being copied, so a line whose array keeps growing needs less proof.
 _ARRAY_GROWS_BAR = Bar(0.18, 0.18, 0.45, 1.25, least_excess=15e6, least_share=0.03)
 _LEAST_SHARE_OF_LOOP = 0.15
-# A smaller part of a loop counts only if it is slow and grows as the data does, timed twice.
-_SMALL_SHARE_BAR = Bar(0.75, 0.75, math.inf, 1.5, least_excess=30e6, least_share=0.02)
+# Where cache misses are the likelier reason, a line must grow as the data does, in two timings.
+# That is so for look-ups in hash tables, and for a slow line that is a small part of its loop.
+_NEAR_LINEAR_BAR = Bar(0.7, 0.7, math.inf, 1.5, least_excess=30e6, least_share=0.02)
+_HASH_TABLES = {"dict", "defaultdict", "Counter", "OrderedDict", "set", "frozenset"}
 _SLOW_NS = 500_000
 # A look-up in a larger table misses the cache, which costs less than this.
 _CACHE_MISS_NS = 1_000
@@ -116,6 +118,8 @@ class Judge:
         bar = _BARS[measure, is_repeated]
         if measure == "time" and is_repeated and _extends_an_array(region):
             bar = _ARRAY_GROWS_BAR
+        elif measure == "time" and is_repeated and _only_hash_tables_grow(region):
+            bar = _NEAR_LINEAR_BAR
         if growth < bar.least_growth:
             return None
         if measure == "time" and excess < _CACHE_MISS_NS * region.runs.large:
@@ -124,8 +128,10 @@ class Judge:
         if excess < _LEAST_SHARE_OF_LOOP * loop:
             if measure == "work" or not is_repeated or excess < _SLOW_NS * region.runs.large:
                 return None
-            bar = _SMALL_SHARE_BAR
+            bar = _NEAR_LINEAR_BAR
         power = self.scale.power(growth)
+        if must_be_flat and self.scale.power(more_runs) >= 0.3 and power < _NEAR_LINEAR_BAR.suspect:
+            return None  # somewhat more executions, each somewhat larger, may be one pass in all
         if excess < max(bar.least_excess, bar.least_share * whole) or power < bar.suspect:
             return None
         return Suspect(region, measure, is_repeated, bar, power, excess, min(1.0, excess / whole))
@@ -133,6 +139,11 @@ class Judge:
 
 def _extends_an_array(region: Region) -> bool:
     return any(operand.is_array and operand.grows_during_run for operand in region.operands())
+
+
+def _only_hash_tables_grow(region: Region) -> bool:
+    types = {operand.type for inside in region.walk() for operand in inside.operands()}
+    return bool(types) and types <= _HASH_TABLES
 
 
 def _own(region: Region, measure: Measure) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from scalelab.reports.pages import render_page
+from scalelab.reports.pipelines import metric_name
 from scalelab.runs.store import PAGE_FILE, RECORD_FILE, Record, Run, UnreadableRunError, reading
 
 _TONES = {"ok": "good", "grows": "bad", "failed": "bad", "ran": "good", "resolved": "good"}
@@ -95,4 +96,6 @@ def _datasets(datasets: Record) -> list[Result]:
     (dataset,) = datasets.values()
     metrics = dataset.get("metrics") or {}
     figures = [key for key in ("score", "baseline") if isinstance(metrics.get(key), int | float)]
-    return [Result(dataset["status"], ", ".join(f"{key} {metrics[key]:.3f}" for key in figures))]
+    labels = {"score": metric_name(metrics), "baseline": "baseline"}
+    scores = ", ".join(f"{labels[key]} {metrics[key]:.3f}" for key in figures)
+    return [Result(dataset["status"], (dataset.get("error") or scores).partition("\n")[0])]

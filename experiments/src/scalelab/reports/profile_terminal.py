@@ -20,7 +20,7 @@ def show_profile(console: Console, record: Record) -> None:
     for name, result in results.items():
         verdict = (result["verdict"], f"bold {_COLOURS[result['verdict']]}")
         title = (printable(f"{name or record['title']}: "), "bold")
-        console.print(Text.assemble(title, verdict, " ", words.headline(result)))
+        console.print(Text.assemble(title, verdict, " ", words.headline(result)), soft_wrap=True)
         for finding in result["findings"][:_FINDINGS_SHOWN]:
             _show_finding(console, finding)
         if hidden := result["findings"][_FINDINGS_SHOWN:]:

@@ -44,13 +44,15 @@ def reproduce_run(run: Run, rerun: Rerun) -> Reproduction:
     # Python would leave __pycache__ folders beside the user's modules.
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
     with tempfile.TemporaryDirectory(prefix="scalelab-") as scratch, contextlib.chdir(cwd):
+        with new_run(Path(scratch), record["kind"], record["title"]) as draft:
+            # A run sets its own thread limits, and this is not one.
+            today = describe_again(draft, record) | {"threads": record["threads"]}
         try:
             again = rerun(record, Path(scratch)).record
         except ScalelabError as error:
-            with new_run(Path(scratch), record["kind"], record["title"]) as draft:
-                # A run sets its own thread limits, and this one did not get that far.
-                today = describe_again(draft, record) | {"threads": record["threads"]}
             return Reproduction(record, today, [], changes(record, today), str(error))
+    # Code that the new run did not reach has not changed on that account.
+    again["digests"]["code"] = today["digests"]["code"] | again["digests"]["code"]
     return Reproduction(record, again, differences(record, again), changes(record, again))
 
 

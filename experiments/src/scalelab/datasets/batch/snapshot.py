@@ -40,7 +40,27 @@ def restore_snapshot(settings: Record, scratch: Project) -> None:
     for name in settings["datasets"]:
         (scratch.data_dir / settings_path(name)).unlink(missing_ok=True)
     _write_texts(settings["conf_files"], scratch.conf_source)
+    _add_new_parameters(conf, scratch.conf_source)
     _write_texts(settings["dataset_files"], scratch.data_dir)
+
+
+def _add_new_parameters(today: Path, restored: Path) -> None:
+    """Today's code may need parameters that did not exist when the run was recorded."""
+    import yaml  # Not at the top: a run with nothing to do has no use for it.
+
+    def parameters(env: Path) -> dict[str, object]:
+        files = [file for file in files_at(env) if is_named(file.relative_to(env), "parameters")]
+        documents = [file for file in files if file.suffix in (".yml", ".yaml", ".json")]
+        loaded = [yaml.safe_load(file.read_bytes()) or {} for file in documents]
+        return {key: value for document in loaded for key, value in document.items()}
+
+    try:
+        recorded = {key for env in restored.glob("*/") for key in parameters(env)}
+        for env in today.glob("*/"):
+            if new := {key: value for key, value in parameters(env).items() if key not in recorded}:
+                (restored / env.name / "parameters_since.yml").write_text(yaml.safe_dump(new))
+    except yaml.YAMLError as error:
+        raise BadInputError(f"The parameters cannot be read: {error}") from error
 
 
 def _is_settings(file: Path, conf: Path) -> bool:

@@ -30,7 +30,10 @@ _NATIVE_WRITERS = {
     "safetensors.torch": {"serialize_file": "filename"},
     "safetensors.numpy": {"serialize_file": "filename"},
     "pyarrow.parquet": {"ParquetWriter.__init__": "where"},
-    "polars": {**{f"DataFrame.write_{kind}": "file" for kind in (*_POLARS_FORMATS, "avro", "json")}, **{f"LazyFrame.sink_{kind}": "path" for kind in _POLARS_FORMATS},},
+    "polars": {
+        **{f"DataFrame.write_{kind}": "file" for kind in (*_POLARS_FORMATS, "avro", "json")},
+        **{f"LazyFrame.sink_{kind}": "path" for kind in _POLARS_FORMATS},
+    },
 }
 _NOT_FILES = ("/proc/", "/sys/")
 

@@ -39,7 +39,9 @@ class Journal:
 
         New files under `spared` stay where they are.
         """
-        pending = [(path, entry) for path, entry in self._entries() if not (entry / "done").exists()]
+        pending = [
+            (path, entry) for path, entry in self._entries() if not (entry / "done").exists()
+        ]
         failures = {}
         for path, entry in sorted(pending, key=lambda item: not self._is_new(item[0])):
             try:
