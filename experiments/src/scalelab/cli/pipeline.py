@@ -11,9 +11,9 @@ from scalelab.cli.console import AsJson, DataDir, ProjectDir, ResultsDir, err, o
 from scalelab.datasets.batch.run import Batch, Observer, Request, run_batch
 from scalelab.datasets.project import find_project
 from scalelab.errors import BadInputError, ScalelabError
+from scalelab.reports.paths import short_path
 from scalelab.reports.pipelines import (
     STATUS_WORDS,
-    short_path,
     show_dataset,
     show_failures,
     show_table,

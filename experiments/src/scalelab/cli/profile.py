@@ -15,7 +15,7 @@ from scalelab.profiling.experiment import DEFAULT_EXPERIMENT
 from scalelab.profiling.request import Expect, Request, parse_size, parse_sizes
 from scalelab.profiling.run import run_job, script_job
 from scalelab.profiling.session import Progress
-from scalelab.profiling.summary import shown_path
+from scalelab.reports.paths import short_path
 from scalelab.reports.profile_terminal import printable, show_files_written, show_profile
 from scalelab.reports.provenance import show_drift
 from scalelab.runs.store import PAGE_FILE, Run, to_json
@@ -114,7 +114,7 @@ def _show(run: Run, as_json: bool) -> None:
         show_files_written(out, run.record)
     show_drift(err, run.record)
     if failure:
-        log = shown_path(str(run.folder / failure["log"]))
+        log = short_path(run.folder / failure["log"])
         raise ScriptFailedError(printable(f"{failure['message']}\n\nWhole log: {log}"))
     if not as_json:
-        out.print(f"Report: {shown_path(str(run.folder / PAGE_FILE))}", soft_wrap=True)
+        out.print(f"Report: {short_path(run.folder / PAGE_FILE)}", soft_wrap=True)

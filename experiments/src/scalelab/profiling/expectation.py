@@ -77,7 +77,7 @@ def _fixed_step_loops(
     for region in root.walk():
         if region.is_span("import"):
             continue
-        if region.repeats < 2 or min(region.runs) < MIN_REPEATS or scale.grows(region.runs):
+        if region.repeats < 2 or not _runs_a_fixed_number_of_times(region, scale):
             continue
         if training and region.parent in around_training:
             if not _is_occasional(region, training.runs.large):
@@ -96,6 +96,10 @@ def _fixed_step_loops(
     }
 
 
+def _runs_a_fixed_number_of_times(region: Region, scale: Scale) -> bool:
+    return min(region.runs) >= MIN_REPEATS and not scale.grows(region.runs)
+
+
 def _prepares_for(early: Region, late: Region, root: Region) -> bool:
     """A short loop ahead of the real steps is set-up, such as an index built class by class."""
     if early.runs.large > _MAX_PASSES or late.path <= early.path or early in late.upwards():
@@ -109,7 +113,7 @@ def _is_noticeable(region: Region, root: Region) -> bool:
 
 
 def _is_part_of_a_step(region: Region, steps: int, scale: Scale, asked: Expect) -> bool:
-    if min(region.runs) < MIN_REPEATS or scale.grows(region.runs):
+    if not _runs_a_fixed_number_of_times(region, scale):
         return False
     if asked == "constant":
         return True

@@ -19,7 +19,8 @@ from scalelab.profiling.session import (
     Session,
     program_of,
 )
-from scalelab.profiling.summary import shown_path, summarise
+from scalelab.profiling.summary import summarise
+from scalelab.reports.paths import short_path
 from scalelab.reports.profile_page import profile_page
 from scalelab.runs.provenance import describe
 from scalelab.runs.store import PAGE_FILE, Draft, Record, Run, new_run
@@ -73,7 +74,7 @@ def run_job(
         python = requests[0].python and shutil.which(requests[0].python)
         record = draft.record(
             **outcome,
-            files_written=[{"path": shown_path(str(path)), "fate": fate} for path, fate in written],
+            files_written=[{"path": short_path(path), "fate": fate} for path, fate in written],
             settings={**job.settings, "requests": {n: asdict(r) for n, r in job.variants.items()}},
             **describe(
                 draft,

@@ -14,6 +14,7 @@ from scalelab.profiling.recorder.tracer import ALWAYS_TRACED_CALLS
 from scalelab.profiling.recording import Line
 from scalelab.profiling.regions import MIN_REPEATS, Both, Region
 from scalelab.profiling.request import Request
+from scalelab.reports.paths import short_path
 from scalelab.runs.store import Record
 
 _FUNCTION_ROWS = 40
@@ -48,13 +49,8 @@ def summarise(diagnosis: Diagnosis, request: Request, main_file: Path | None) ->
         "projection": _projection(diagnosis, request, seconds),
         "functions": side_by_side(diagnosis.profiles, _FUNCTION_ROWS),
         "counts": _counts(diagnosis.assessment.root, Both(request.sizes[0], request.sizes[-1])),
-        "sources": {shown_path(file): _source_lines(file) for file in sorted(shown)},
+        "sources": {short_path(file): _source_lines(file) for file in sorted(shown)},
     }
-
-
-def shown_path(file: str) -> str:
-    path, here = Path(file), Path.cwd().resolve()
-    return str(path.relative_to(here)) if path.is_relative_to(here) else file
 
 
 def _source_lines(file: str) -> list[str]:
@@ -66,7 +62,7 @@ def _source_lines(file: str) -> list[str]:
 
 def _place(file: str, line: int) -> Record:
     source = _source_lines(file)[line - 1 : line] if file else []
-    return {"file": shown_path(file), "line": line, "source": "".join(source).strip()}
+    return {"file": short_path(file), "line": line, "source": "".join(source).strip()}
 
 
 def _finding(finding: Finding) -> Record:

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from scalelab.reports.paths import short_path
 from scalelab.runs.store import Record
 from scalelab.tables.wording import count, listing
 
@@ -55,10 +56,6 @@ def tally(datasets: Datasets) -> str:
     counts = Counter(entry["status"] for entry in datasets.values())
     parts = [f"{counts[key]} {words}" for key, words in STATUS_WORDS.items() if counts[key]]
     return f"{count(len(datasets), 'dataset')}: {', '.join(parts)}"
-
-
-def short_path(path: Path) -> str:
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def show_dataset(console: Console, name: str, entry: Record, data_dir: Path) -> None:
