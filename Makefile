@@ -12,7 +12,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 # Users' values are text: make would expand them to export them, and the shell sees them quoted.
 unexport ALLOW ARGS AT BY CHECK DATA DATASET DATASETS DATA_DIR DRY_RUN EDGES EVERY EXPECT EXPERIMENT \
-  FORCE INTERPRETER JOBS MODULE ONLY OVERWRITE PROJECT REQUIREMENTS RESULTS_DIR RUN SCHEDULER SCRIPT \
+  FORCE GUARD INTERPRETER JOBS MODULE ONLY OVERWRITE PROJECT REQUIREMENTS RESULTS_DIR RUN SCHEDULER SCRIPT \
   SCALELAB_SOURCE SET SIZES SOURCE TARGET TIMEOUT UPGRADE VENV
 override export TORCH_INDEX := $(value TORCH_INDEX)
 # Make would cut a recipe in two at a line break, so the shell gets those through a variable.
@@ -39,9 +39,9 @@ profile_options = $(call option,--experiment,EXPERIMENT) $(call option,--dataset
   $(call option,--set,SET) $(call option,--data,DATA) $(call option,--expect,EXPECT) \
   $(call option,--allow,ALLOW) $(call option,--python,INTERPRETER) $(call option,--at,AT) \
   $(call option,--timeout,TIMEOUT) $(call switch,--check,CHECK) $(call switch,--overwrite,OVERWRITE) \
-  $(data_options) $(results_options)
+  $(call option,--guard,GUARD) $(data_options) $(results_options)
 
-.PHONY: help env lock env-check profile view pipeline pipelines split resolver reproduce report ready
+.PHONY: help env lock env-check profile view recover pipeline pipelines split resolver reproduce report ready
 
 help: ## Print these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -63,6 +63,9 @@ profile: ready ## Name the line that slows as data grows [SCRIPT= | MODULE= | EX
 
 view: ready ## Open the latest profile in SnakeViz [RUN=]
 	@$(SCALELAB) view $(results_options) -- $(call text,RUN)
+
+recover: ready ## Put back the files that a killed profile left changed
+	@$(SCALELAB) recover
 
 pipeline: ready ## Run the pipeline on one dataset [DATASET=] [TARGET=]
 	@$(SCALELAB) pipeline $(pipeline_options) -- $(call text,DATASET)

@@ -1,6 +1,10 @@
+import functools
+import json
 import os
 import subprocess
 import sys
+import tempfile
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -12,6 +16,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 os.environ["KEDRO_DISABLE_TELEMETRY"] = "1"
+_STATE = tempfile.TemporaryDirectory()
+os.environ["XDG_STATE_HOME"] = _STATE.name
 # What `make test` passes down must not reach the make that a test starts.
 for inherited in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL"):
     os.environ.pop(inherited, None)
@@ -37,3 +43,38 @@ def make():
 def scalelab():
     command = Path(sys.executable).with_name("scalelab")
     return lambda *arguments, cwd=REPO, env=None: _run([command, *arguments], cwd, env)
+
+
+@pytest.fixture
+def profile(scalelab, tmp_path):
+    """Write `job.py` into a scratch folder and profile it there. The result has `.record`."""
+
+    def run(source, *options, args=("{size}",), sizes="100,400", target=("job.py",), env=None):
+        if source:
+            (tmp_path / "job.py").write_text(textwrap.dedent(source).lstrip("\n"))
+        command = ["profile", "--json", "--sizes", sizes, *options, "--", *target, *args]
+        done = scalelab(*command, cwd=tmp_path, env=env)
+        done.record = json.loads(done.stdout) if done.stdout else None
+        done.folder = done.record and tmp_path / "results" / done.record["id"]
+        done.log = lambda size: (done.folder / f"size-{size}.log").read_text()
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def guard_is_available():
+    """Skips where the system's own `unshare` cannot mount an overlay either."""
+
+    @functools.cache
+    def allows_overlays():
+        mount = "mkdir l u w && mount -t overlay -o userxattr,lowerdir=l,upperdir=u,workdir=w x l"
+        with tempfile.TemporaryDirectory() as folder:
+            command = f"unshare -Urm sh -c 'mount -t tmpfs x {folder} && cd {folder} && {mount}'"
+            return subprocess.run(command, shell=True, capture_output=True).returncode == 0
+
+    def check(guard):
+        if guard == "overlay" and not allows_overlays():
+            pytest.skip("this system forbids user namespaces")
+
+    return check

@@ -114,3 +114,23 @@ def test_a_rerun_is_refused_if_it_would_overwrite_real_outputs(new_shops, tmp_pa
     settings = {"project": new_shops.root, "data_dir": new_shops.data, "env": None}
     with pytest.raises(BadInputError, match="would overwrite 'receipt'"):
         rerun({"settings": settings}, tmp_path)
+
+
+def test_a_scratch_run_does_not_move_the_real_checkpoint(new_shops, scalelab):
+    new_shops.edit(
+        "conf/base/catalog.yml",
+        "  type: json.JSONDataset\n  filepath: data/rates.json",
+        "  type: partitions.IncrementalDataset\n  path: data/rates\n  dataset: json.JSONDataset",
+    )
+    new_shops.edit("src/shops/pipeline_registry.py", "rates[currency]", "len(rates)")
+    new_shops.edit(
+        "src/shops/pipeline_registry.py", '"priced_table"),', '"priced_table", confirms="rates"),'
+    )
+    (new_shops.data / "rates").mkdir()
+    (new_shops.data / "rates/1.json").write_text("{}")
+    record = json.loads(new_shops.run("north", "--json").stdout)
+    (new_shops.data / "rates/2.json").write_text("{}")
+    before = new_shops.files("rates")
+    assert before["rates/CHECKPOINT"] == b"1.json"
+    assert "2.json" in scalelab("reproduce", new_shops.results / record["id"]).stdout
+    assert new_shops.files("rates") == before

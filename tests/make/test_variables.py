@@ -11,8 +11,8 @@ AWKWARD = """it's "a" $HOME $(shell touch by-make) ${X} `touch by-shell` a,b; * 
 touch by-line-break"""
 PRINT_ARGUMENTS = "import json, sys; print(json.dumps(sys.argv[1:]))"
 VARIABLES = {
-    "profile": "ALLOW ARGS AT DATA DATASET DATA_DIR EXPECT EXPERIMENT INTERPRETER MODULE PROJECT"
-    " RESULTS_DIR SCRIPT SET SIZES TARGET TIMEOUT",
+    "profile": "ALLOW ARGS AT DATA DATASET DATA_DIR EXPECT EXPERIMENT GUARD INTERPRETER MODULE"
+    " PROJECT RESULTS_DIR SCRIPT SET SIZES TARGET TIMEOUT",
     "view": "RUN RESULTS_DIR",
     "pipeline": "DATASET TARGET DATA_DIR RESULTS_DIR",
     "pipelines": "DATASETS JOBS SCHEDULER",
@@ -84,4 +84,4 @@ def test_a_switch_is_off_at_zero(arguments_of):
 
 def test_bare_make_prints_the_targets(make):
     listed = set(re.findall(r"^make (\S+)", make().stdout, re.MULTILINE))
-    assert listed == {*VARIABLES, "help", "env-check", "test", "lint", "bench"}
+    assert listed == {*VARIABLES, "help", "env-check", "recover", "test", "lint", "bench"}

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scalelab.errors import BadInputError
-from scalelab.profiling.excerpts import write_excerpt
 from scalelab.profiling.experiment import load_experiment
+from scalelab.profiling.measure.excerpts import write_excerpt
 from scalelab.profiling.request import parse_size, parse_sizes
 
 

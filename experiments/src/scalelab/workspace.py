@@ -1,5 +1,6 @@
 """Where things are in a workspace: this repository, or a folder written by `scalelab new`."""
 
+import os
 from pathlib import Path
 
 
@@ -14,3 +15,9 @@ def find_workspace(start: Path | None = None) -> Path | None:
 
 def default_results_dir() -> Path:
     return (find_workspace() or Path.cwd()) / "results"
+
+
+def state_folders() -> list[Path]:
+    """Where scalelab keeps what must outlive a crash, best first."""
+    home = Path(os.getenv("XDG_STATE_HOME") or Path.home() / ".local" / "state")
+    return [home / "scalelab", Path(os.getenv("TMPDIR") or "/tmp", f"scalelab-{os.geteuid()}")]

@@ -9,10 +9,22 @@ import typer
 
 from scalelab.cli.console import err
 from scalelab.errors import ScalelabError
+from scalelab.reports.paths import printable
+from scalelab.workspace import state_folders
 from scalelab_env import EnvError
 
 # Command `x` is the function `x` of the module `scalelab.cli.x`.
-COMMANDS = ("profile", "view", "pipeline", "split", "reproduce", "report", "resolver", "new")
+COMMANDS = (
+    "profile",
+    "view",
+    "pipeline",
+    "split",
+    "reproduce",
+    "report",
+    "resolver",
+    "new",
+    "recover",
+)
 
 
 def build_app(arguments: list[str]) -> typer.Typer:
@@ -28,6 +40,14 @@ def build_app(arguments: list[str]) -> typer.Typer:
     return app
 
 
+def _offer_originals() -> None:
+    if any(next(home.glob("journals/run-*"), None) for home in state_folders()):
+        from scalelab.profiling.measure.journals import abandoned_notices
+
+        for notice in abandoned_notices():
+            err.print(printable(notice), style="yellow", soft_wrap=True)
+
+
 def main() -> None:
     # Start-up makes many objects and no garbage: collecting less often saves a tenth of it.
     gc.set_threshold(50_000)
@@ -36,6 +56,8 @@ def main() -> None:
         if signal.getsignal(number) is signal.SIG_DFL:  # `nohup` asks to ignore one
             signal.signal(number, signal.default_int_handler)
     try:
+        if sys.argv[1:2] != ["recover"]:
+            _offer_originals()
         build_app(sys.argv[1:])(prog_name="scalelab")
     except (ScalelabError, EnvError) as error:
         err.print(str(error), soft_wrap=True)

@@ -12,11 +12,11 @@ from scalelab.cli.console import AsJson, DataDir, ProjectDir, ResultsDir, err, o
 from scalelab.cli.profile_jobs import dataset_job, experiment_job
 from scalelab.errors import BadInputError, ScalelabError, ScriptFailedError
 from scalelab.profiling.experiment import DEFAULT_EXPERIMENT
-from scalelab.profiling.request import Expect, Request, parse_size, parse_sizes
+from scalelab.profiling.measure.session import Progress
+from scalelab.profiling.request import Expect, GuardChoice, Request, parse_size, parse_sizes
 from scalelab.profiling.run import run_job, script_job
-from scalelab.profiling.session import Progress
-from scalelab.reports.paths import short_path
-from scalelab.reports.profile_terminal import printable, show_files_written, show_profile
+from scalelab.reports.paths import printable, short_path
+from scalelab.reports.profile_terminal import show_files_written, show_profile
 from scalelab.reports.provenance import show_drift
 from scalelab.runs.store import PAGE_FILE, Run, to_json
 from scalelab.workspace import default_results_dir
@@ -46,6 +46,7 @@ def profile(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Do not put back the files that the script changes.")
     ] = False,
+    guard: Annotated[GuardChoice | None, typer.Option(help="What keeps your files safe.")] = None,
     experiment: Annotated[str | None, _option("Profile an experiment.", "NAME")] = None,
     dataset: Annotated[str | None, _option("Profile the pipeline on a dataset.", "NAME")] = None,
     target: Annotated[str | None, _option("That dataset's target.", "COLUMN")] = None,
@@ -68,6 +69,7 @@ def profile(
         "at": parse_size(at) if at else None,
         "timeout": timeout,
         "overwrite": overwrite or None,
+        "guard": guard,
     }
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     results = results_dir or default_results_dir()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from scalelab.cli.console import require_extra
+from scalelab.cli.console import err, require_extra
 from scalelab.errors import BadInputError, ScriptFailedError
 from scalelab.profiling.experiment import (
     DEFAULT_EXPERIMENT,
@@ -16,6 +16,7 @@ from scalelab.profiling.experiment import (
 )
 from scalelab.profiling.request import Request
 from scalelab.profiling.run import Job, run_job
+from scalelab.reports.profile_terminal import show_files_written
 from scalelab.runs.store import Record, Run
 from scalelab.workspace import find_workspace
 from scalelab_env import ensure_environment
@@ -71,6 +72,8 @@ def rerun(record: Record, results_dir: Path) -> Run:
         files = [root / name for name in record["digests"]["settings"]]
         job = Job(record["title"], variants, settings, settings_files=files)
         run = run_job(job, results_dir, keep_new_files=False)
+    if run.record["guard"] == "journal":
+        show_files_written(err, run.record)
     if failure := run.record.get("failure"):
         raise ScriptFailedError(failure["message"])
     return run

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -63,9 +64,12 @@ def files_at(path: Path) -> list[Path]:
     return [path] if path.is_file() else []
 
 
-def link_files(files: Iterable[Path], folder: Path, mirror: Path) -> None:
-    """Link those of the files that are in `folder` to the same place in `mirror`, if it is free."""
+def copy_files(files: Iterable[Path], folder: Path, mirror: Path) -> None:
+    """Copy those of the files that are in `folder` to the same place in `mirror`, if it is free.
+
+    Not links: a dataset may write to what it reads, as an `IncrementalDataset` to its checkpoint.
+    """
     for file in files:
-        if file.is_relative_to(folder) and not (link := mirror / file.relative_to(folder)).exists():
-            link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(file)
+        if file.is_relative_to(folder) and not (copy := mirror / file.relative_to(folder)).exists():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(file, copy)

@@ -9,7 +9,7 @@ from pathlib import Path
 from scalelab.datasets.batch.pool import LocalPool
 from scalelab.datasets.batch.run import Observer, Request, run_batch
 from scalelab.datasets.batch.snapshot import restore_snapshot
-from scalelab.datasets.files import files_at, link_files
+from scalelab.datasets.files import copy_files, files_at
 from scalelab.datasets.layout import Layout, select_named
 from scalelab.datasets.names import find_dataset, raw_folder
 from scalelab.datasets.project import Project, find_project
@@ -40,7 +40,7 @@ def rerun(record: Record, results_dir: Path) -> Run:
         )
         for name in select_named(real, layout, settings["datasets"]):
             inputs = _input_files(real, layout, name, record["datasets"][name]["inputs"])
-            link_files(inputs, real.data_dir, scratch.data_dir)
+            copy_files(inputs, real.data_dir, scratch.data_dir)
         restore_snapshot(settings, scratch)
         request = Request(scratch, results_dir, settings["datasets"], target=settings["target"])
         batch = run_batch(request, Observer())
@@ -64,7 +64,7 @@ def sampled_pipeline(
         samples = {size: Path(folder, str(size)) for size in sizes}
         _write_samples(project, dataset, samples)
         for sample_dir in samples.values():
-            link_files(inputs, project.data_dir, sample_dir)
+            copy_files(inputs, project.data_dir, sample_dir)
         argv = ["-m", "scalelab.datasets.worker.run_sample", str(project.root), folder]
         yield SampledPipeline([*argv, dataset, target or "", "{size}"], project.source_dir, inputs)
 

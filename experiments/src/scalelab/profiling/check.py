@@ -1,12 +1,13 @@
 """The `--check` gate as a function, for pytest."""
 
 import tempfile
+import warnings
 from collections.abc import Iterable, Sequence
 from os import PathLike, fspath
 from pathlib import Path
 
 from scalelab.errors import ScriptFailedError
-from scalelab.profiling.request import DEFAULT_TIMEOUT, Expect, Request, ordered_sizes
+from scalelab.profiling.request import DEFAULT_TIMEOUT, Expect, GuardChoice, Request, ordered_sizes
 from scalelab.profiling.run import run_job, script_job
 from scalelab.reports.profile_wording import as_text
 from scalelab.runs.store import Record
@@ -23,6 +24,7 @@ def assert_scales(
     python: str | PathLike[str] | None = None,
     timeout: float = DEFAULT_TIMEOUT,
     results_dir: str | PathLike[str] | None = None,
+    guard: GuardChoice = "auto",
 ) -> Record:
     """Profile `command`, such as `["train.py", "--size", "{size}"]`, and return the run's record.
 
@@ -40,9 +42,13 @@ def assert_scales(
         allow=list(allow),
         python=fspath(python) if python else None,
         timeout=timeout,
+        guard=guard,
     )
     with tempfile.TemporaryDirectory() as scratch:
-        record = run_job(script_job(request), Path(results_dir or scratch)).record
+        folder = Path(results_dir or scratch)
+        record = run_job(script_job(request), folder, is_kept=bool(results_dir)).record
+    for note in record["guard_notes"][1:]:
+        warnings.warn(note, stacklevel=2)
     if "failure" in record:
         raise ScriptFailedError(record["failure"]["message"])
     if record["verdict"] != "ok":

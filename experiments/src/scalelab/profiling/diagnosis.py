@@ -7,11 +7,16 @@ from typing import Literal
 from scalelab.profiling.assessment import Assessment, size_shows
 from scalelab.profiling.findings import Finding, explain
 from scalelab.profiling.functions import FunctionProfile, load_profile
+from scalelab.profiling.measure.session import (
+    Measurement,
+    MeasurementFailedError,
+    Progress,
+    Session,
+)
 from scalelab.profiling.prober import MAX_TIMINGS, Prober, Settlement
 from scalelab.profiling.proof import prove
 from scalelab.profiling.regions import Both
 from scalelab.profiling.request import Request
-from scalelab.profiling.session import Measurement, MeasurementFailedError, Progress, Session
 
 Verdict = Literal["ok", "grows", "inconclusive"]
 
@@ -30,7 +35,7 @@ class Diagnosis:
 
 
 def diagnose(session: Session, request: Request, progress: Progress) -> Diagnosis:
-    session.excerpt(request.sizes[-1])  # a file that is too short is refused before any run
+    session.excerpts(request.sizes[-1])  # a file that is too short is refused before any run
     profiled = []
     for size in request.sizes:
         progress(f"cProfile at size {size:,}")

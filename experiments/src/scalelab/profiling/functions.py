@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from scalelab.profiling.measure.session import Measurement
 from scalelab.profiling.recorder.protocol import PROFILE_FILE
-from scalelab.profiling.session import Measurement
 
 Function = tuple[str, int, str]
 

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from scalelab.profiling.assessment import Assessment, are_related, assess, doubts, settled
 from scalelab.profiling.expectation import Scale
+from scalelab.profiling.measure.session import Measurement, Progress, Session
 from scalelab.profiling.recording import Line, fastest, load_recording
 from scalelab.profiling.regions import Both
 from scalelab.profiling.request import Request
-from scalelab.profiling.session import Measurement, Progress, Session
 from scalelab.profiling.suspects import Suspect
 
 MAX_TIMINGS = 3

@@ -6,9 +6,9 @@ from scalelab.profiling import causes
 from scalelab.profiling.assessment import settled
 from scalelab.profiling.findings import cost_per_execution
 from scalelab.profiling.gradients import Origin
+from scalelab.profiling.measure.session import Measurement, MeasurementFailedError
 from scalelab.profiling.prober import Prober, load
 from scalelab.profiling.regions import Both, Region
-from scalelab.profiling.session import Measurement, MeasurementFailedError
 
 
 def prove(

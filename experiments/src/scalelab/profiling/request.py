@@ -10,6 +10,7 @@ from typing import Literal, get_args
 from scalelab.errors import BadInputError
 
 Expect = Literal["auto", "constant", "linear"]
+GuardChoice = Literal["auto", "overlay", "journal"]
 
 DEFAULT_TIMEOUT = 600.0
 MAX_SIZES = 12
@@ -31,6 +32,7 @@ class Request:
     timeout: float = DEFAULT_TIMEOUT
     overwrite: bool = False
     source_dirs: list[str] = field(default_factory=list)
+    guard: GuardChoice = "auto"
 
     def __post_init__(self) -> None:
         self._check_command()
@@ -45,6 +47,10 @@ class Request:
             raise BadInputError(f"--data: there is no file {self.data}.")
         if self.data and self.overwrite:
             raise BadInputError("With --data, --overwrite could cut the data file down to size.")
+        if self.guard not in get_args(GuardChoice):
+            raise BadInputError(f"guard is auto, overlay or journal, not {self.guard!r}.")
+        if self.overwrite and self.guard != "auto":
+            raise BadInputError("--overwrite turns the guard off. Give it or --guard, not both.")
         if self.expect not in get_args(Expect):
             raise BadInputError(f"expect is auto, constant or linear, not {self.expect!r}.")
         if self.timeout <= 0:
@@ -65,6 +71,11 @@ class Request:
             raise BadInputError(f"There is no script {self.target} in {self.cwd}.{hint}")
         if self.target.endswith(".ipynb"):
             raise BadInputError("Export the notebook first: jupyter nbconvert --to script.")
+
+    @property
+    def size_is_hidden(self) -> bool:
+        """The script takes this for a real run, so what it saves would pass for real too."""
+        return bool(self.constant or self.data)
 
     @property
     def is_module(self) -> bool:

@@ -8,17 +8,17 @@ from dataclasses import asdict, dataclass, field
 from itertools import groupby
 from pathlib import Path
 
-from scalelab.profiling.aftermath import Aftermath
 from scalelab.profiling.diagnosis import diagnose
-from scalelab.profiling.recorder.protocol import LOG_FILE, PROFILE_FILE
-from scalelab.profiling.request import Request
-from scalelab.profiling.session import (
+from scalelab.profiling.measure.session import (
     Measurement,
     MeasurementFailedError,
     Progress,
     Session,
     program_of,
 )
+from scalelab.profiling.measure.written import WrittenFiles
+from scalelab.profiling.recorder.protocol import LOG_FILE, PROFILE_FILE
+from scalelab.profiling.request import Request
 from scalelab.profiling.summary import summarise
 from scalelab.reports.paths import short_path
 from scalelab.reports.profile_page import profile_page
@@ -49,6 +49,7 @@ class Job:
 class _Results:
     variants: dict[str, Record] = field(default_factory=dict)
     code: list[Path] = field(default_factory=list)
+    guard: str = "none"
 
 
 def script_job(request: Request) -> Job:
@@ -56,25 +57,33 @@ def script_job(request: Request) -> Job:
 
 
 def run_job(
-    job: Job, results_dir: Path, progress: Progress = lambda _: None, keep_new_files: bool = True
+    job: Job,
+    results_dir: Path,
+    progress: Progress = lambda _: None,
+    keep_new_files: bool = True,
+    is_kept: bool = True,
 ) -> Run:
     """If the script fails, the saved record has a `failure` and no verdict."""
     with new_run(results_dir, "experiment" if job.is_experiment else "profile", job.title) as draft:
-        results, aftermath = _Results(), Aftermath(draft.folder, keep_new_files)
+        results = _Results()
+        written = WrittenFiles(draft.folder, keep_new_files, is_kept and keep_new_files)
         requests = list(job.variants.values())
         try:
             # Variants of one script share its imports.
             for _, group in groupby(job.variants.items(), key=lambda item: program_of(item[1])):
-                _diagnose(dict(group), draft, results, progress, aftermath)
+                _diagnose(dict(group), draft, results, progress, written)
             outcome = _overall(results.variants) if job.is_experiment else results.variants[""]
+        except KeyboardInterrupt:
+            print(*written.notes[1:], sep="\n", file=sys.stderr)
+            raise
         except MeasurementFailedError as error:
             failure = {"size": error.size, "message": str(error), "log": "failed.log"}
             outcome = {"sizes": requests[0].sizes, "failure": failure}
-        written = sorted(aftermath.fates.items())[:_FILES_LISTED]
         python = requests[0].python and shutil.which(requests[0].python)
         record = draft.record(
             **outcome,
-            files_written=[{"path": short_path(path), "fate": fate} for path, fate in written],
+            guard=results.guard,
+            **_files(written),
             settings={**job.settings, "requests": {n: asdict(r) for n, r in job.variants.items()}},
             **describe(
                 draft,
@@ -94,10 +103,11 @@ def _diagnose(
     draft: Draft,
     results: _Results,
     progress: Progress,
-    aftermath: Aftermath,
+    written: WrittenFiles,
 ) -> None:
     progress("starting")
-    with Session(next(iter(variants.values())), aftermath) as session:
+    with Session(next(iter(variants.values())), written) as session:
+        results.guard = session.guard.name
         main_file = session.main_file if session.main_is_users else None
         results.code += [main_file] if main_file else []
         for name, request in variants.items():
@@ -111,6 +121,18 @@ def _diagnose(
                 request.path(file) for file in diagnosis.measurements[-1].outcome["user_files"]
             ]
             results.variants[name] = {**summarise(diagnosis, request, main_file), "profiles": files}
+
+
+def _files(written: WrittenFiles) -> Record:
+    by_fate: dict[str, list[str]] = {}
+    for path, fate in sorted(written.fates.items()):
+        by_fate.setdefault(fate, []).append(path)
+    listed = sorted((p, fate) for fate, paths in by_fate.items() for p in paths[:_FILES_LISTED])
+    return {
+        "guard_notes": list(dict.fromkeys(written.notes)),
+        "files_written": [{"path": short_path(path), "fate": fate} for path, fate in listed],
+        "files_counted": {fate: len(paths) for fate, paths in by_fate.items()},
+    }
 
 
 def _under(variant: str, progress: Progress) -> Progress:

@@ -1,9 +1,17 @@
-"""Paths as they are shown to the user."""
+"""Paths and source text as they are shown to the user."""
 
+import os
+import re
 from pathlib import Path
 
 
 def short_path(path: str | Path) -> str:
-    """From the working folder, if it lies there."""
+    """From the working folder, if it lies there. Bytes that are not UTF-8 are spelt out."""
     full, here = Path(path), Path.cwd()
-    return str(full.relative_to(here) if full.is_relative_to(here) else path)
+    short = full.relative_to(here) if full.is_relative_to(here) else path
+    return os.fsencode(short).decode(errors="backslashreplace")
+
+
+def printable(text: str) -> str:
+    """Source and paths must not steer the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)

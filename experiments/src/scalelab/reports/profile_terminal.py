@@ -1,12 +1,11 @@
 """A profile record on one screen."""
 
-import re
-
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from scalelab.reports import profile_wording as words
+from scalelab.reports.paths import printable
 from scalelab.runs.store import Record
 
 _COLOURS = {"ok": "green", "grows": "red", "inconclusive": "yellow"}
@@ -33,15 +32,13 @@ def show_profile(console: Console, record: Record) -> None:
 
 
 def show_files_written(console: Console, record: Record) -> None:
-    for fate in dict.fromkeys(map(words.file_fate, record["files_written"])):
-        paths = [file["path"] for file in record["files_written"] if words.file_fate(file) == fate]
-        more = f" and {len(paths) - _FILES_SHOWN} more" if len(paths) > _FILES_SHOWN else ""
-        console.print(printable(f"Files written, {fate}: {', '.join(paths[:_FILES_SHOWN])}{more}"))
-
-
-def printable(text: str) -> str:
-    """Source and paths must not steer the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)
+    for line in words.guard_lines(record):
+        console.print(printable(line), soft_wrap=True)
+    for fate, count in record["files_counted"].items():
+        paths = [file["path"] for file in record["files_written"] if file["fate"] == fate]
+        more = f" and {count - _FILES_SHOWN:,} more" if count > _FILES_SHOWN else ""
+        label = words.file_fate(record, fate)
+        console.print(printable(f"Files {label}: {', '.join(paths[:_FILES_SHOWN])}{more}"))
 
 
 def _show_finding(console: Console, finding: Record) -> None:

@@ -11,10 +11,16 @@ _CHANGES = {
     "no_grad": "with this line under no_grad",
 }
 _FATES = {
-    "new": "new",
-    "moved": "then moved to the run's folder",
-    "restored": "then put back",
-    "overwritten": "overwritten",
+    "new": "written, new",
+    "moved": "written, then moved to the run's folder",
+    "restored": "written, then put back",
+    "overwritten": "written, overwritten",
+    "changed": "changed by another program or a native library, and not put back",
+}
+_GUARDS = {
+    "overlay": "Guard: overlay. The script wrote into a private view, not into your files.",
+    "journal": "Guard: journal.",
+    "none": "Guard: none, because of --overwrite.",
 }
 _LOSSES = {
     True: "the losses are identical",
@@ -125,8 +131,15 @@ def remarks(result: Record) -> list[str]:
     return [*result["notes"], *projected]
 
 
-def file_fate(file: Record) -> str:
-    return _FATES[file["fate"]]
+def guard_lines(record: Record) -> list[str]:
+    first, *rest = record["guard_notes"] or [""]
+    return [f"{_GUARDS[record['guard']]} {first}".strip(), *rest]
+
+
+def file_fate(record: Record, fate: str) -> str:
+    if fate == "restored" and record["guard"] == "overlay":
+        return "changed only in that view"
+    return _FATES[fate]
 
 
 def as_text(result: Record) -> str:

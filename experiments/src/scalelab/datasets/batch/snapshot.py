@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from scalelab.datasets.files import files_at, link_files
+from scalelab.datasets.files import copy_files, files_at
 from scalelab.datasets.names import settings_path
 from scalelab.datasets.project import CONF_FOLDER, Project, is_named
 from scalelab.errors import BadInputError
@@ -36,7 +36,7 @@ def restore_snapshot(settings: Record, scratch: Project) -> None:
     for env in conf.glob("*/"):
         (scratch.conf_source / env.name).mkdir(parents=True)
     others = [file for file in files_at(conf) if not _is_settings(file, conf)]
-    link_files(others, conf, scratch.conf_source)
+    copy_files(others, conf, scratch.conf_source)
     for name in settings["datasets"]:
         (scratch.data_dir / settings_path(name)).unlink(missing_ok=True)
     _write_texts(settings["conf_files"], scratch.conf_source)

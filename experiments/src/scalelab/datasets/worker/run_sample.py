@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from scalelab.datasets.failures import explain
-from scalelab.datasets.files import files_at, link_files
+from scalelab.datasets.files import copy_files, files_at
 from scalelab.datasets.project import find_project
 from scalelab.datasets.worker.session import create_session
 
@@ -15,7 +15,7 @@ def main(root: str, samples: str, dataset: str, target: str, size: str) -> None:
     # A new folder each time, so that no measurement finds the outputs of another.
     with tempfile.TemporaryDirectory(dir=samples) as folder:
         project = find_project(Path(root), Path(folder))
-        link_files(files_at(sample_dir), sample_dir, project.data_dir)
+        copy_files(files_at(sample_dir), sample_dir, project.data_dir)
         try:
             with create_session(project, dataset, target or None) as session:
                 session.run()

@@ -21,7 +21,8 @@ if __name__ == "__main__":
     if not getattr(sys.flags, "safe_path", False):
         del sys.path[0]
     _load_package()
-    importlib.import_module(PACKAGE + ".server").serve(*sys.argv[1:])
+    module, _, function = sys.argv[1].partition(":")
+    getattr(importlib.import_module(f"{PACKAGE}.{module}"), function)(*sys.argv[2:])
 elif __name__ == "__worker__":
     _load_package()
     importlib.import_module(PACKAGE + ".measurement").join_as_worker(*globals()["orders"])

@@ -15,13 +15,13 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from . import constant
-from .guard import Guard
+from .guard.journal import Journal
+from .guard.redirect import Redirect
+from .guard.watch import Watch
 from .imports import ImportHooks, module_files
-from .journal import Journal
 from .ownership import UserFiles
 from .probe import Probe
-from .protocol import OUTCOME_FILE, PROFILE_FILE, Program, Task, encode
-from .redirect import Redirect
+from .protocol import OUTCOME_FILE, PROFILE_FILE, Program, Task, decode_task, encode
 from .script import enter_folder, entry_files, run_as_main
 
 _M_MMAP_THRESHOLD = -3
@@ -39,7 +39,7 @@ class Stage:
         main = first.parent if program.is_module and first.stem == "__init__" else first
         self.user_files = UserFiles(main, program.user_roots)
         self.hooks = ImportHooks()
-        self._redirect = Redirect(program.data_file, self.hooks) if program.data_file else None
+        self._redirect = Redirect(self.hooks) if program.redirects_data else None
 
     def constant_place(self) -> tuple[Path | None, str]:
         """The file and the name that `--set NAME` or `--set module.NAME` refers to."""
@@ -49,8 +49,6 @@ class Stage:
 
     def prepare(self, task: Task) -> None:
         os.environ["SCALELAB_SIZE"] = str(task.size)
-        if self._redirect:
-            self._redirect.excerpt = task.data_excerpt
         file, name = self.constant_place()
         if file and name:
             constant.override(file, name, task.size)
@@ -60,8 +58,12 @@ class Stage:
             mallopt(_M_MMAP_THRESHOLD, 128 * 1024)
         for module in _SPAWNERS:
             self.hooks.after(module, lambda spawn: self._follow_workers(spawn, task))
-        guard = Guard(Journal(Path(task.journal)), Path(task.folder), self.program.protect_files)
-        guard.install(self.hooks)
+        if plan := task.journal:
+            for original, excerpt in plan.excerpts.items():
+                assert self._redirect
+                self._redirect.add(original, plan.inodes[original], excerpt)
+            journal = Journal(plan.folder, plan.keeps_originals)
+            Watch(journal, task.folder, self._redirect).install(self.hooks)
 
     def _follow_workers(self, spawn: ModuleType, task: Task) -> None:
         """A spawned worker starts by unpickling this data, and so runs `join_as_worker`."""
@@ -84,7 +86,7 @@ class _RunOnUnpickling:
 
 
 def join_as_worker(program: str, task: str) -> None:
-    stage, orders = Stage(Program(**json.loads(program))), Task(**json.loads(task))
+    stage, orders = Stage(Program(**json.loads(program))), decode_task(task)
     stage.prepare(orders)
     if orders.probe:
         Probe(orders, stage.user_files, stage.hooks).start(as_worker=True)

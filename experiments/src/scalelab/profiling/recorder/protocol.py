@@ -1,9 +1,7 @@
 """What scalelab asks of the recorder. Both travel as one line of JSON."""
 
 import json
-import os
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import asdict, dataclass, field
 
 PROFILE_FILE = "profile.prof"
 OUTCOME_FILE = "outcome.json"
@@ -20,19 +18,32 @@ class Program:
     cwd: str
     user_roots: list[str]
     constant: str | None = None
-    data_file: str | None = None
-    protect_files: bool = True
+    redirects_data: bool = False
 
-    @property
-    def size_is_hidden(self) -> bool:
-        """The script takes this for a real run, so what it saves would pass for real too."""
-        return bool(self.constant or self.data_file)
 
-    @property
-    def spared_folder(self) -> Path | None:
-        """Libraries download into the user's cache, and should not have to for each measurement."""
-        cache = Path(os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache").resolve()
-        return None if self.size_is_hidden or Path(self.cwd).is_relative_to(cache) else cache
+@dataclass
+class ViewPlan:
+    """A private view of the files, whose upper layers go in the folder `layers`."""
+
+    layers: str
+    places: list[str]
+    """The outermost folders that the user can write to."""
+    shared: list[str] = field(default_factory=list)
+    """The recorder's own folders, which stay real."""
+    foreign: list[str] = field(default_factory=list)
+    """Entries of other owners or groups. An overlay made without privileges cannot copy them."""
+    excerpts: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class JournalPlan:
+    folder: str
+    keeps_originals: bool
+    spared: str | None
+    """New files in this folder stay."""
+    excerpts: dict[str, str] = field(default_factory=dict)
+    inodes: dict[str, list[int]] = field(default_factory=dict)
+    """The device and inode of each file that has an excerpt."""
 
 
 @dataclass
@@ -40,11 +51,11 @@ class Task:
     """One measurement: under cProfile, or with `probe` under the line probe."""
 
     folder: str
-    journal: str
     arguments: list[str]
     size: int
     timeout: float
-    data_excerpt: str | None = None
+    view: ViewPlan | None = None
+    journal: JournalPlan | None = None
     probe: bool = False
     count_torch: bool = True
     even_allocator: bool = False
@@ -57,3 +68,11 @@ class Task:
 
 def encode(message: Program | Task) -> str:
     return json.dumps(asdict(message))
+
+
+def decode_task(line: str) -> Task:
+    fields = json.loads(line)
+    view, journal = fields.pop("view"), fields.pop("journal")
+    return Task(
+        **fields, view=view and ViewPlan(**view), journal=journal and JournalPlan(**journal)
+    )

@@ -1,15 +1,17 @@
-"""`--data FILE`: whoever reads the file gets an excerpt of it instead."""
+"""`--data FILE` under the journal: whoever reads the file gets an excerpt of it instead."""
 
 import builtins
 import functools
 import io
 import os
+import shutil
 from collections.abc import Callable
-from pathlib import Path
+from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
-from .imports import ImportHooks
+from ..imports import ImportHooks
+from .files import copy_file
 
 # These open files in native code, out of sight of `open`. Each takes the path first.
 _NATIVE_READERS = {
@@ -33,9 +35,8 @@ _NATIVE_READERS = {
 class Redirect:
     """Installed before any library is loaded, since some keep their own reference to `open`."""
 
-    def __init__(self, data_file: str, hooks: ImportHooks) -> None:
-        self.excerpt: str | None = None
-        self._original = Path(data_file).resolve()
+    def __init__(self, hooks: ImportHooks) -> None:
+        self._excerpts: dict[tuple[int, int], str] = {}
         real_open = builtins.open
 
         @functools.wraps(real_open)
@@ -49,10 +50,27 @@ class Redirect:
         for module in _NATIVE_READERS:
             hooks.after(module, self._patch_readers)
 
+    def add(self, original: str, inode: list[int], excerpt: str) -> None:
+        """By inode, so that it ends once the script has put a file of its own in that place."""
+        self._excerpts[inode[0], inode[1]] = excerpt
+        with suppress(OSError):
+            os.open(original, os.O_RDONLY)  # left open, or the number could go to another file
+
+    def is_original(self, path: str) -> bool:
+        return self._swap(path) is not path and not os.path.islink(path)
+
+    def put_excerpt_at(self, path: str) -> None:
+        """The script is about to change the file. It gets the one that it has been reading."""
+        partial = f"{path}.{os.urandom(4).hex()}"
+        copy_file(self._swap(path), partial)
+        shutil.copymode(path, partial)
+        os.replace(partial, path)
+
     def _swap(self, file: Any) -> Any:
-        is_path = isinstance(file, str | bytes | os.PathLike)
-        if self.excerpt and is_path and Path(os.fsdecode(file)).resolve() == self._original:
-            return self.excerpt
+        if self._excerpts and isinstance(file, str | bytes | os.PathLike):
+            with suppress(OSError, ValueError):
+                state = os.stat(file)
+                return self._excerpts.get((state.st_dev, state.st_ino), file)
         return file
 
     def _patch_old_pathlib(self, pathlib: ModuleType) -> None:

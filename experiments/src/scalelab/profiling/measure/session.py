@@ -14,11 +14,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from scalelab.errors import BadInputError, ScalelabError, ScriptFailedError
-from scalelab.profiling import recorder
-from scalelab.profiling.aftermath import Aftermath
-from scalelab.profiling.excerpts import write_excerpt
-from scalelab.profiling.recorder.journal import Journal
+from scalelab.errors import BadInputError, ScriptFailedError
+from scalelab.profiling.measure.excerpts import write_excerpt
+from scalelab.profiling.measure.guards import choose_guard
+from scalelab.profiling.measure.journal_guard import JournalGuard
+from scalelab.profiling.measure.launcher import recorder_command
+from scalelab.profiling.measure.written import WrittenFiles
 from scalelab.profiling.recorder.protocol import LOG_FILE, OUTCOME_FILE, Program, Task, encode
 from scalelab.profiling.request import Request
 
@@ -47,12 +48,12 @@ class Measurement:
 
 
 class MeasurementFailedError(ScriptFailedError):
-    def __init__(self, size: int, what: str, folder: Path, *, timed_out: bool = False) -> None:
+    def __init__(self, size: int, what: str, folder: Path, advice: str, timed_out: bool) -> None:
         self.size, self.log, self.timed_out = size, folder / LOG_FILE, timed_out
         tail = _tail(self.log)
         self.last_line = tail.rpartition("\n")[2] or what
         ending = f" Its output ends:\n\n{tail}" if tail else ""
-        super().__init__(f"At size {size:,} the script {what}.{ending}")
+        super().__init__(f"At size {size:,} the script {what}.{ending}\n\n{advice}".strip())
 
 
 def program_of(request: Request) -> Program:
@@ -65,27 +66,30 @@ def program_of(request: Request) -> Program:
         cwd=str(Path(request.cwd).resolve()),
         user_roots=folders,
         constant=request.constant,
-        data_file=request.data and str(request.path(request.data)),
-        protect_files=not request.overwrite,
+        redirects_data=bool(request.data),
     )
 
 
 class Session:
     """However it is left, the script is stopped and the user's files are as before."""
 
-    def __init__(self, request: Request, aftermath: Aftermath) -> None:
+    def __init__(self, request: Request, written: WrittenFiles) -> None:
         self.program = program_of(request)
-        self._request, self._aftermath = request, aftermath
+        self._request, self._written = request, written
         self._python = str(Path(shutil.which(request.python or sys.executable) or "").absolute())
-        self._journals: list[Journal] = []
+        self._count = 0
         self._is_ready = False
         self._running: int | None = None
+        self._uncollected: Task | None = None
 
     def __enter__(self) -> Self:
+        self.guard = choose_guard(self._request, self._written)
+        self.program.redirects_data &= self.guard.redirects_data
         self._scratch = Path(tempfile.mkdtemp(prefix="scalelab-")).resolve()
         try:
             self._start_recorder()
         except BaseException as error:
+            self.guard.close(delivers=False, may_stay=False)
             shutil.rmtree(self._scratch)
             if isinstance(error, OSError):
                 raise BadInputError(f"Cannot run {self._python}: {error.strerror}.") from error
@@ -95,62 +99,59 @@ class Session:
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         with _uninterrupted():
             self._stop_recorder()
-            if self.program.protect_files:
-                self._check_files_are_back()
-            if kind is not KeyboardInterrupt:
-                self._aftermath.settle(self.program)
-            shutil.rmtree(self._scratch, ignore_errors=True)
+            try:
+                if self._uncollected:
+                    self.guard.collect(self._uncollected, keeps_new_files=False)
+            finally:
+                shutil.rmtree(self._scratch, ignore_errors=True)
+                self.guard.close(kind is not KeyboardInterrupt, not self._request.size_is_hidden)
 
     def measure(self, request: Request, size: int, **options: Any) -> Measurement:
         """Run the script once. `options` are those of a `Task`."""
-        folder = self._scratch / str(len(self._journals))
-        journal = Journal(folder / "journal")
-        journal.folder.mkdir(parents=True)
-        task = Task(
-            folder=str(folder),
-            journal=str(journal.folder),
-            arguments=request.arguments(size),
-            size=size,
-            timeout=request.timeout,
-            data_excerpt=self.excerpt(size),
-            **options,
-        )
-        self._journals.append(journal)
+        self._count += 1
+        (folder := self._scratch / str(self._count)).mkdir()
+        task = Task(str(folder), request.arguments(size), size, request.timeout, **options)
+        self.guard.protect(task, self.excerpts(size))
+        self._uncollected = task
         reply = self._run(task)
-        if self.program.protect_files:
-            self._check_files_are_back()
         problem = _problem(reply, task)
-        if not task.probe:
-            self._aftermath.note(journal, is_last=bool(problem) or size == request.sizes[-1])
+        with _uninterrupted():
+            self._uncollected = None
+            self.guard.collect(
+                task, not task.probe and (bool(problem) or size == request.sizes[-1])
+            )
         if problem:
-            raise MeasurementFailedError(size, problem, folder, timed_out=reply["timed_out"])
+            advice = self.guard.advice(_tail(folder / LOG_FILE))
+            raise MeasurementFailedError(size, problem, folder, advice, reply["timed_out"])
         outcome = json.loads((folder / OUTCOME_FILE).read_bytes())
         return Measurement(size, folder, outcome["seconds"], reply["peak_bytes"], outcome)
 
-    def excerpt(self, size: int) -> str | None:
-        if not self.program.data_file:
-            return None
-        source = Path(self.program.data_file)
+    def excerpts(self, size: int) -> dict[str, str]:
+        """Each data file, with the excerpt that stands in for it."""
+        if not self._request.data:
+            return {}
+        source = self._request.path(self._request.data)
         excerpt = self._scratch / f"first-{size}" / source.name
         if not excerpt.exists():
             excerpt.parent.mkdir()
             write_excerpt(source, excerpt, size, self._python)
-        return str(excerpt)
+        return {str(source.resolve()): str(excerpt)}
 
     def _start_recorder(self) -> None:
         (their_tasks, tasks), (replies, their_replies) = os.pipe(), os.pipe()
         self._tasks, self._replies = os.fdopen(tasks, "w"), os.fdopen(replies)
-        launcher = Path(recorder.__file__).with_name("launch.py")
-        arguments = [encode(self.program), str(their_tasks), str(their_replies)]
+        # While either process lives, the journal is not taken for abandoned.
+        locks = [self.guard.lock] if isinstance(self.guard, JournalGuard) else []
+        arguments = [encode(self.program), *map(str, (their_tasks, their_replies, *locks))]
         with (self._scratch / LOG_FILE).open("wb") as log:
             self._recorder = subprocess.Popen(
-                [self._python, launcher, *arguments],
+                recorder_command([self._python], "server:serve", *arguments),
                 cwd=self._request.cwd,
                 env={**_STEADY_DEFAULTS, **os.environ},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                pass_fds=(their_tasks, their_replies),
+                pass_fds=(their_tasks, their_replies, *locks),
                 start_new_session=True,
             )
         os.close(their_tasks)
@@ -190,16 +191,6 @@ class Session:
             )
         reply: dict[str, Any] = json.loads(line)
         return reply
-
-    def _check_files_are_back(self) -> None:
-        """The recorder has put them back, unless it was killed or met an error."""
-        for journal in self._journals[-1:]:
-            if failures := journal.undo(keep_new=False, spared=self.program.spared_folder):
-                listed = "".join(f"\n  {path}: {e.strerror}" for path, e in failures.items())
-                raise ScalelabError(
-                    f"These files could not be put back as they were:{listed}\n"
-                    f"Each original is kept under {journal.folder}, beside a note of its path."
-                )
 
 
 @contextmanager

@@ -1,17 +1,17 @@
-"""Profiling costs nobody a file, and leaves nothing running."""
+"""What becomes of the files that a script writes, under both guards."""
 
-import os
-import shutil
-import signal
-import subprocess
-import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
-from scalelab.profiling.recorder.journal import Journal
+
+@pytest.fixture(params=["overlay", "journal"])
+def profile(profile, request, guard_is_available):
+    guard_is_available(request.param)
+    return lambda source, *options: profile(
+        source, *options, *([] if "--overwrite" in options else ["--guard", request.param])
+    )
+
 
 VANDAL = """
     import os, pathlib, shutil, sys
@@ -109,21 +109,6 @@ def test_joblib_workers_are_guarded(profile, originals):
     assert originals() == before
 
 
-def test_one_file_that_cannot_be_put_back_spares_the_rest(originals, tmp_path):
-    journal = Journal(tmp_path / "journal")
-    journal.folder.mkdir()
-    for name in ("tree/deep/file", "written"):
-        journal.add(tmp_path / name, keep_original=True)
-    (tmp_path / "written").write_text("small")
-    shutil.rmtree(tmp_path / "tree")
-    (tmp_path / "tree").touch()
-    assert list(journal.undo(keep_new=False)) == [tmp_path / "tree/deep/file"]
-    assert (tmp_path / "written").read_text() == "real written"
-    assert [file.read_text() for file in journal.folder.glob("*/original")] == [
-        "real tree/deep/file"
-    ]
-
-
 def test_native_writers_are_guarded(profile, originals):
     source = """
         import pyarrow.parquet, torch
@@ -147,42 +132,3 @@ def test_two_profiles_at_once_take_turns(profile, originals, tmp_path):
     with ThreadPoolExecutor(2) as pool:
         assert [done.returncode for done in pool.map(profile, [None, None])] == [0, 0]
     assert originals() == before
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
-    return bool(state.strip()) and not state.strip().startswith("Z")
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_an_interruption_leaves_no_process_no_run_and_no_damage(tmp_path, originals, number):
-    (tmp_path / "job.py").write_text(
-        "import os, subprocess, time\n"
-        "child = subprocess.Popen(['sleep', '600'])\n"
-        "with open('written', 'w') as file:\n"
-        "    file.write(f'{os.getppid()} {os.getpid()} {child.pid} .')\n"
-        "time.sleep(600)\n"
-    )
-    before = originals()
-    command = [Path(sys.executable).with_name("scalelab"), "profile", "--sizes", "1,4", "job.py"]
-    process = subprocess.Popen(
-        command,
-        cwd=tmp_path,
-        env={**os.environ, "TMPDIR": str(tmp_path)},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    wait_until(lambda: (tmp_path / "written").read_text().endswith("."))
-    pids = (tmp_path / "written").read_text().split()[:3]
-    process.send_signal(number)
-    assert process.wait() != 0
-    wait_until(lambda: not any(map(is_running, pids)))
-    assert originals() == before
-    pattern = "[!.]*" if number == signal.SIGKILL else "*"
-    assert list((tmp_path / "results").glob(pattern)) == []

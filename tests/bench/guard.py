@@ -1,0 +1,58 @@
+"""What each guard adds to one measurement, against a plain run of the same script."""
+
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from timing import run_timed
+
+from scalelab.profiling.measure.session import Session
+from scalelab.profiling.measure.written import WrittenFiles
+from scalelab.profiling.request import Request
+
+MANY_FILES = """
+import os
+os.mkdir("out")
+for n in range(20_000):
+    with open(f"out/{n}.txt", "w") as file:
+        file.write(str(n))
+"""
+
+
+def measurements(folder, repeats, **options):
+    """The wall time of each, with the guard's work before and after it."""
+    request = Request(["job.py"], [1, 2], cwd=folder, **options)
+    with Session(request, WrittenFiles(Path(folder, "run"))) as session:
+        for _ in range(repeats):
+            started = time.perf_counter()
+            session.measure(request, 1)
+            yield time.perf_counter() - started
+
+
+def plain_runs(folder, repeats):
+    for _ in range(repeats):
+        seconds = run_timed([sys.executable, "job.py"], folder).wall
+        shutil.rmtree(Path(folder, "out"))
+        yield seconds
+
+
+def main():
+    met = True
+    for guard in ("overlay", "journal"):
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "job.py").write_text("pass")
+            added = median(measurements(folder, 9, guard=guard))
+            added -= median(measurements(folder, 9, overwrite=True))
+            Path(folder, "job.py").write_text(MANY_FILES)
+            # In turns, since a disk that has just freed many files is slow to make more.
+            pairs = zip(measurements(folder, 5, guard=guard), plain_runs(folder, 5), strict=True)
+            ratio = median(guarded / plain for guarded, plain in pairs)
+        print(
+            f"{guard}: adds {added:.3f} s to a measurement that writes nothing (goal 0.1); "
+            f"20,000 small files take {ratio:.2f} times a plain run (goal 2)"
+        )
+        met &= added < 0.1 and ratio <= 2
+    return met

@@ -1,0 +1,99 @@
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from scalelab.profiling.recorder.guard.files import remove_own_folder
+from scalelab.profiling.recorder.guard.linux import may_mount
+
+AS_NOBODY = Path(__file__).with_name("as_nobody.py")
+
+
+class Desk:
+    """A user's working folder, home and temporary folder."""
+
+    def __init__(self, top, guard, as_nobody):
+        self.top, self.guard, self.as_nobody = top, guard, as_nobody
+        self.cwd, self.home, self.tmp = (top / name for name in ("work", "home", "tmp"))
+        for folder in (self.cwd, self.home, self.tmp):
+            folder.mkdir()
+        self.env = {**os.environ, "HOME": str(self.home), "TMPDIR": str(self.tmp), "COLUMNS": "400"}
+        del self.env["XDG_STATE_HOME"]
+
+    def write(self, files):
+        for name, text in files.items():
+            (self.cwd / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.cwd / name).write_text(text)
+
+    def start(self, *command, owns_files=True):
+        if self.as_nobody:
+            if owns_files:
+                subprocess.run(["chown", "-hR", "65534:65534", self.top], check=True)
+            command = [sys.executable, AS_NOBODY, *command]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.Popen(command, cwd=self.cwd, env=self.env, **pipes)
+
+    def scalelab(self, *words, **options):
+        return self.start(Path(sys.executable).with_name("scalelab"), *words, **options)
+
+    def start_profile(self, source, *flags, **options):
+        (self.cwd / "job.py").write_text(source)
+        flags = ["--guard", self.guard, "--sizes", "10,40", *flags]
+        return self.scalelab("profile", *flags, "--", "job.py", "{size}", **options)
+
+    def profile(self, source, *flags, **options):
+        """What it printed."""
+        process = self.start_profile(source, *flags, **options)
+        screen = process.communicate()[0]
+        assert process.returncode == 0, screen
+        return screen
+
+    def log(self, size):
+        return max(self.cwd.glob(f"results/*/size-{size}.log")).read_text()
+
+    def files(self):
+        """Each file's bytes, or a link's target."""
+        return {
+            str(path.relative_to(self.cwd)): path.readlink()
+            if path.is_symlink()
+            else path.read_bytes()
+            for path in self.cwd.rglob("*")
+            if (path.is_symlink() or path.is_file())
+            and not path.is_relative_to(self.cwd / "results")
+        }
+
+    def copies(self):
+        return [
+            path.read_text() for path in self.cwd.glob("results/*/set-aside/**/*") if path.is_file()
+        ]
+
+
+@pytest.fixture(params=["overlay", "journal"])
+def guard(request):
+    return request.param
+
+
+@pytest.fixture(params=["this user", "nobody"])
+def new_desk(request, guard, guard_is_available):
+    guard_is_available(guard)
+    as_nobody = request.param == "nobody"
+    if as_nobody and not (sys.platform == "linux" and os.geteuid() == 0 and may_mount()):
+        pytest.skip("only root can become another user")
+    tops = []
+
+    def make():
+        tops.append(Path(tempfile.mkdtemp()).resolve())
+        tops[-1].chmod(0o755)
+        return Desk(tops[-1], guard, as_nobody)
+
+    yield make
+    for top in tops:
+        remove_own_folder(str(top))
+
+
+@pytest.fixture
+def desk(new_desk):
+    return new_desk()
