@@ -13,7 +13,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # Users' values are text: make would expand them to export them, and the shell sees them quoted.
 unexport ALLOW ARGS AT BY CHECK DATA DATASET DATASETS DATA_DIR DRY_RUN EDGES EVERY EXPECT EXPERIMENT \
   FORCE GUARD INTERPRETER JOBS MODULE ONLY OVERWRITE PROJECT REQUIREMENTS RESULTS_DIR RUN SCHEDULER SCRIPT \
-  SCALELAB_SOURCE SET SIZES SOURCE TARGET TIMEOUT UPGRADE VENV
+  SCALELAB_SOURCE SECONDS SET SIZES SOURCE STEPS TARGET TIMEOUT UPGRADE VENV
 override export TORCH_INDEX := $(value TORCH_INDEX)
 # Make would cut a recipe in two at a line break, so the shell gets those through a variable.
 define LINE_BREAK
@@ -30,8 +30,8 @@ results_options = $(call option,--results-dir,RESULTS_DIR)
 data_options = $(call option,--project,PROJECT) $(call option,--data-dir,DATA_DIR)
 pipeline_options = $(data_options) $(results_options) $(call option,--target,TARGET) \
   $(call switch,--force,FORCE) $(call switch,--dry-run,DRY_RUN)
-# A script gets `--size {size}`, unless ARGS is given (even empty) or the size goes in another way.
-takes_size_flag = $(and $(value SCRIPT)$(value MODULE),$(if $(value SET)$(value DATA),,yes), \
+# With SIZES, a script gets `--size {size}`, unless ARGS is given (even empty), or SET or DATA is.
+takes_size_flag = $(and $(value SCRIPT)$(value MODULE),$(value SIZES),$(if $(value SET)$(value DATA),,yes), \
   $(if $(filter command environment,$(origin ARGS)),,yes))
 args_option = $(if $(takes_size_flag),--args='--size {size}',$(call option,--args,ARGS))
 profile_options = $(call option,--experiment,EXPERIMENT) $(call option,--dataset,DATASET) \
@@ -39,7 +39,8 @@ profile_options = $(call option,--experiment,EXPERIMENT) $(call option,--dataset
   $(call option,--set,SET) $(call option,--data,DATA) $(call option,--expect,EXPECT) \
   $(call option,--allow,ALLOW) $(call option,--python,INTERPRETER) $(call option,--at,AT) \
   $(call option,--timeout,TIMEOUT) $(call switch,--check,CHECK) $(call switch,--overwrite,OVERWRITE) \
-  $(call option,--guard,GUARD) $(data_options) $(results_options)
+  $(call option,--steps,STEPS) $(call option,--seconds,SECONDS) $(call option,--guard,GUARD) \
+  $(data_options) $(results_options)
 
 .PHONY: help env lock env-check profile view recover pipeline pipelines split resolver reproduce report ready
 
@@ -58,7 +59,7 @@ env-check: ## Compare .venv with the locks, and the locks with their inputs
 ready:
 	@$(BOOTSTRAP) ensure $(source_option)
 
-profile: ready ## Name the line that slows as data grows [SCRIPT= | MODULE= | EXPERIMENT= | DATASET=] [SIZES=a,b]
+profile: ready ## Name the line that leaks or slows down [SCRIPT= | MODULE= | EXPERIMENT= | DATASET=] [SIZES=a,b] [STEPS= | SECONDS=]
 	@$(SCALELAB) profile $(profile_options) -- $(if $(value MODULE),-m $(call text,MODULE)) $(call text,SCRIPT)
 
 view: ready ## Open the latest profile in SnakeViz [RUN=]

@@ -1,6 +1,8 @@
 """`scalelab profile`"""
 
+import re
 import shlex
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -11,15 +13,17 @@ import typer
 from scalelab.cli.console import AsJson, DataDir, ProjectDir, ResultsDir, err, out
 from scalelab.cli.profile_jobs import dataset_job, experiment_job
 from scalelab.errors import BadInputError, ScalelabError, ScriptFailedError
-from scalelab.profiling.experiment import DEFAULT_EXPERIMENT
 from scalelab.profiling.measure.session import Progress
 from scalelab.profiling.request import Expect, GuardChoice, Request, parse_size, parse_sizes
-from scalelab.profiling.run import run_job, script_job
+from scalelab.profiling.workflow.experiment import DEFAULT_EXPERIMENT
+from scalelab.profiling.workflow.run import run_job, script_job
 from scalelab.reports.paths import printable, short_path
 from scalelab.reports.profile_terminal import show_files_written, show_profile
 from scalelab.reports.provenance import show_drift
 from scalelab.runs.store import PAGE_FILE, Run, to_json
 from scalelab.workspace import default_results_dir
+
+_LOG_SECONDS = 5
 
 
 def _option(text: str, metavar: str, *names: str) -> Any:
@@ -38,13 +42,15 @@ def profile(
     constant: Annotated[str | None, _option("Put the size in a constant.", "NAME", "--set")] = None,
     data: Annotated[str | None, _option("Show the script only the first records.", "FILE")] = None,
     args: Annotated[str | None, _option("More arguments, quoted as in a shell.", "TEXT")] = None,
+    steps: Annotated[int | None, _option("Stop the script after this many steps.", "N")] = None,
+    seconds: Annotated[float | None, _option("Or after this long in its steps.", "S")] = None,
     expect: Annotated[Expect | None, typer.Option(help="How cost may grow.")] = None,
     allow: Annotated[list[str] | None, _option("A line that may grow.", "FILE:LINE")] = None,
     python: Annotated[str | None, _option("The script's own interpreter.", "PATH")] = None,
     at: Annotated[str | None, _option("Project the time at this size.", "N")] = None,
     timeout: Annotated[float | None, _option("The limit for one measurement.", "SECONDS")] = None,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Do not put back the files that the script changes.")
+        bool, typer.Option("--overwrite", help="Let the script change your files.")
     ] = False,
     guard: Annotated[GuardChoice | None, typer.Option(help="What keeps your files safe.")] = None,
     experiment: Annotated[str | None, _option("Profile an experiment.", "NAME")] = None,
@@ -56,7 +62,7 @@ def profile(
     check: Annotated[bool, typer.Option("--check", help="Exit 1 unless it is ok.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Run a script at several sizes, and name the line that slows more than it should."""
+    """Name the line that leaks, slows down or, given sizes, grows more than it should."""
     if bool(command) + bool(experiment) + bool(dataset) > 1:
         raise BadInputError("Profile a script, an experiment or a dataset: only one at a time.")
     if not command and (args or constant or data):
@@ -68,6 +74,8 @@ def profile(
         "python": str(Path(python).expanduser().absolute()) if python and "/" in python else python,
         "at": parse_size(at) if at else None,
         "timeout": timeout,
+        "steps": steps,
+        "seconds": seconds,
         "overwrite": overwrite or None,
         "guard": guard,
     }
@@ -100,7 +108,15 @@ def _split(args: str) -> list[str]:
 def _progress() -> Iterator[Progress]:
     """A spinner on a terminal; elsewhere, such as in a CI log, a line a measurement."""
     if not err.is_terminal:
-        yield lambda step: err.print(f"... {step}")
+        shown_at = time.monotonic()
+
+        def show(step: str) -> None:
+            nonlocal shown_at
+            if not re.search(r"step [\d,]+, ", step) or time.monotonic() > shown_at + _LOG_SECONDS:
+                shown_at = time.monotonic()
+                err.print(f"... {step}")
+
+        yield show
         return
     with err.status("") as status:
         yield status.update
@@ -111,8 +127,7 @@ def _show(run: Run, as_json: bool) -> None:
     if as_json:
         print(to_json(run.record), end="")
     else:
-        if not failure:
-            show_profile(out, run.record)
+        show_profile(out, run.record)
         show_files_written(out, run.record)
     show_drift(err, run.record)
     if failure:

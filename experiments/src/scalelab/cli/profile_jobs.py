@@ -8,14 +8,14 @@ from typing import Any
 
 from scalelab.cli.console import err, require_extra
 from scalelab.errors import BadInputError, ScriptFailedError
-from scalelab.profiling.experiment import (
+from scalelab.profiling.request import Request
+from scalelab.profiling.workflow.experiment import (
     DEFAULT_EXPERIMENT,
     SETTINGS_FILE,
     find_experiment,
     load_experiment,
 )
-from scalelab.profiling.request import Request
-from scalelab.profiling.run import Job, run_job
+from scalelab.profiling.workflow.run import Job, run_job
 from scalelab.reports.profile_terminal import show_files_written
 from scalelab.runs.store import Record, Run
 from scalelab.workspace import find_workspace
@@ -48,7 +48,7 @@ def dataset_job(
     from scalelab.datasets.scratch import sampled_pipeline
 
     sizes = options.get("sizes", [])
-    unfinished = Request(**{**options, "command": ["-m", name], "sizes": sizes})
+    unfinished = Request(**{**options, "command": ["-m", name, "{size}"], "sizes": sizes})
     found = find_project(project, data_dir)
     with sampled_pipeline(found.root, found.data_dir, name, target, sizes) as pipeline:
         request = replace(unfinished, command=pipeline.argv, source_dirs=[str(pipeline.source_dir)])

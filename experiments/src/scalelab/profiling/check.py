@@ -8,14 +8,14 @@ from pathlib import Path
 
 from scalelab.errors import ScriptFailedError
 from scalelab.profiling.request import DEFAULT_TIMEOUT, Expect, GuardChoice, Request, ordered_sizes
-from scalelab.profiling.run import run_job, script_job
+from scalelab.profiling.workflow.run import run_job, script_job
 from scalelab.reports.profile_wording import as_text
 from scalelab.runs.store import Record
 
 
 def assert_scales(
     command: Sequence[str | PathLike[str]],
-    sizes: Iterable[int],
+    sizes: Iterable[int] = (),
     *,
     constant: str | None = None,
     data: str | PathLike[str] | None = None,
@@ -25,11 +25,13 @@ def assert_scales(
     timeout: float = DEFAULT_TIMEOUT,
     results_dir: str | PathLike[str] | None = None,
     guard: GuardChoice = "auto",
+    steps: int | None = None,
+    seconds: float | None = None,
 ) -> Record:
     """Profile `command`, such as `["train.py", "--size", "{size}"]`, and return the run's record.
 
-    Raises `AssertionError` with the findings unless the verdict is `ok`. The run's folder is kept
-    only if `results_dir` is given.
+    Without sizes it runs once, and looks for leaks and slowdowns. Raises `AssertionError` with
+    the findings unless the verdict is `ok`. The run's folder is kept only if `results_dir` is given.
     """
     __tracebackhide__ = True
     words = [command] if isinstance(command, str | PathLike) else command
@@ -43,6 +45,8 @@ def assert_scales(
         python=fspath(python) if python else None,
         timeout=timeout,
         guard=guard,
+        steps=steps,
+        seconds=seconds,
     )
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(results_dir or scratch)

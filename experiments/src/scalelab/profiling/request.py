@@ -12,13 +12,13 @@ from scalelab.errors import BadInputError
 Expect = Literal["auto", "constant", "linear"]
 GuardChoice = Literal["auto", "overlay", "journal"]
 
-DEFAULT_TIMEOUT = 600.0
+DEFAULT_TIMEOUT, DEFAULT_SECONDS = 600.0, 60.0
 MAX_SIZES = 12
 
 
 @dataclass(frozen=True)
 class Request:
-    """Paths are absolute, or relative to `cwd`, where the script runs."""
+    """Paths are absolute, or relative to `cwd`, where the script runs. No sizes means one run."""
 
     command: list[str]
     sizes: list[int]
@@ -33,10 +33,13 @@ class Request:
     overwrite: bool = False
     source_dirs: list[str] = field(default_factory=list)
     guard: GuardChoice = "auto"
+    steps: int | None = None
+    seconds: float | None = None
 
     def __post_init__(self) -> None:
         self._check_command()
-        if not 2 <= len(self.sizes) <= MAX_SIZES or min(self.sizes) < 1:
+        self._check_limits()
+        if self.sizes and not (2 <= len(self.sizes) <= MAX_SIZES and min(self.sizes) >= 1):
             raise BadInputError(
                 f"--sizes (SIZES=) takes 2 to {MAX_SIZES} different sizes above zero, "
                 "such as 8000,25000."
@@ -53,15 +56,21 @@ class Request:
             raise BadInputError("--overwrite turns the guard off. Give it or --guard, not both.")
         if self.expect not in get_args(Expect):
             raise BadInputError(f"expect is auto, constant or linear, not {self.expect!r}.")
-        if self.timeout <= 0:
-            raise BadInputError("The time limit is a number of seconds above zero.")
-        if self.at is not None and self.at <= max(self.sizes):
+        if self.at is not None and self.at <= max(self.sizes, default=self.at):
             raise BadInputError(f"--at projects beyond the measured sizes: {self.at} is not.")
         if self.python and not shutil.which(self.python):
             raise BadInputError(f"--python: {self.python} is not a program that can be run.")
         for place in self.allow:
             if not re.fullmatch(r".+:\d+", place):
                 raise BadInputError(f"--allow takes FILE:LINE, such as train.py:21, not {place!r}.")
+
+    def _check_limits(self) -> None:
+        if not (self.timeout > 0 and (self.seconds is None or self.seconds > 0)):
+            raise BadInputError("A time limit is a number of seconds above zero.")
+        if self.steps is not None and self.steps < 1:
+            raise BadInputError("--steps (STEPS=) is a number above zero.")
+        if not self.sizes and (self.size_is_hidden or any("{size}" in w for w in self.command)):
+            raise BadInputError("Give the sizes to compare: --sizes (SIZES=), such as 8000,25000.")
 
     def _check_command(self) -> None:
         if self.command in ([], ["-m"]):
@@ -85,7 +94,7 @@ class Request:
     def target(self) -> str:
         return self.command[self.is_module]
 
-    def arguments(self, size: int) -> list[str]:
+    def arguments(self, size: int | None) -> list[str]:
         return [word.replace("{size}", str(size)) for word in self.command[self.is_module + 1 :]]
 
     def path(self, name: str) -> Path:

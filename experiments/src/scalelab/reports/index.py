@@ -67,7 +67,9 @@ def _row(run: Run) -> Row:
 def _results(record: Record) -> list[Result]:
     match record["kind"]:
         case _ if "failure" in record:
-            return [Result("failed", f"at size {record['failure']['size']}")]
+            return [
+                Result("failed", f"at size {size}" if (size := record["failure"]["size"]) else "")
+            ]
         case "profile":
             return [_verdict(record, "")]
         case "experiment":

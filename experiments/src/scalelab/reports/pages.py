@@ -18,6 +18,12 @@ def _environment(own_templates: Path | None) -> Environment:
     )
 
 
+def load_templates(*templates: str) -> None:
+    """Compiling them takes longer than filling them."""
+    for template in templates:
+        _environment(None).get_template(template)
+
+
 def render_page(template: str, own_templates: Path | None = None, **values: object) -> str:
     """Fill a template. One in the folder `own_templates` may extend `base.html` too."""
     return _environment(own_templates).get_template(template).render(**values)

@@ -9,7 +9,7 @@ from scalelab.reports.paths import printable
 from scalelab.runs.store import Record
 
 _COLOURS = {"ok": "green", "grows": "red", "inconclusive": "yellow"}
-_FINDINGS_SHOWN, _FUNCTIONS_SHOWN, _FILES_SHOWN = 3, 3, 6
+_FINDINGS_SHOWN, _FUNCTIONS_SHOWN, _FILES_SHOWN, _HOT_LINES_SHOWN = 3, 3, 6, 5
 
 
 def show_profile(console: Console, record: Record) -> None:
@@ -27,7 +27,10 @@ def show_profile(console: Console, record: Record) -> None:
         for remark in words.remarks(result):
             console.print(printable(f"  {remark}"))
         console.print()
-        console.print(_side_by_side(result, leaders))
+        if result["sizes"]:
+            console.print(_side_by_side(result, leaders))
+        else:
+            _show_hot_lines(console, result)
         console.print()
 
 
@@ -50,6 +53,17 @@ def _show_finding(console: Console, finding: Record) -> None:
     for label, text in words.finding_rows(finding):
         rows.add_row(label, Text(printable(text)))
     console.print(rows)
+
+
+def _show_hot_lines(console: Console, result: Record) -> None:
+    console.print("  Where a step's time goes", style="dim")
+    for line in result["hot_lines"][:_HOT_LINES_SHOWN]:
+        aside = f"  ({text})" if (text := words.circumstances(line)) else ""
+        share = words.percent(line["share"])
+        text = printable(f"  {share:>4}  {words.place(line)}  {line['source'][:70]}{aside}")
+        console.print(text, soft_wrap=True)
+    if result["phases"]:
+        console.print(f"  {words.phases(result)}")
 
 
 def _side_by_side(result: Record, leaders: set[str]) -> Table:

@@ -1,6 +1,6 @@
 """A profile record in words, shared by the terminal, the page and the pytest check."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from scalelab.runs.store import Record
@@ -22,6 +22,7 @@ _GUARDS = {
     "journal": "Guard: journal.",
     "none": "Guard: none, because of --overwrite.",
 }
+_COST_KEYS = ("executions", "seconds_per_execution", "bytes_per_execution")
 _LOSSES = {
     True: "the losses are identical",
     False: "the losses differ, so the gradients were in use",
@@ -31,7 +32,7 @@ _LOSSES = {
 
 def variants_of(record: Record) -> dict[str, Record]:
     """An experiment's variants, or a script's one result under no name."""
-    return dict(record.get("variants") or {"": record})
+    return dict(record.get("variants") or ({} if "failure" in record else {"": record}))
 
 
 def duration(seconds: float) -> str:
@@ -59,7 +60,7 @@ def change(values: Sequence[Any], show: Callable[[Any], str] = "{:,}".format) ->
 
 
 def growth(values: Sequence[float]) -> str:
-    return f"{values[-1] / values[0]:.1f}x" if values[0] else ""
+    return f"{values[-1] / values[0]:.1f}x" if values[0] >= 0.001 and len(values) > 1 else ""
 
 
 def place(line: Record) -> str:
@@ -69,6 +70,9 @@ def place(line: Record) -> str:
 def headline(result: Record) -> str:
     sizes, expectation = result["sizes"], result["expectation"]
     steps = expectation["steps"]
+    if not sizes:
+        where = f" of {place(expectation['steps_at'])}" if expectation["steps_at"] else ""
+        return f"in {steps[0]:,} steps{where}{', stopped early' * result['stopped_early']}"
     counted = f"{change(steps)} steps" if steps else "no repeated steps"
     basis = counted if expectation["inferred"] else "as asked"
     return (
@@ -84,39 +88,74 @@ def finding_rows(finding: Record) -> list[tuple[str, str]]:
         rows.append(("Time shows", f"{place(shows)}  {shows['source']}"))
     if finding["called_from"]:
         rows.append(("Called from", " ← ".join(map(place, finding["called_from"][:3]))))
-    facts = [_cost(evidence)]
-    if evidence["tensor_shapes"]:
-        facts.append(f"tensor {change(evidence['tensor_shapes'], str)}")
-    else:
-        facts += [
-            f"{o['name']} ({o['type']}) {change(o['shapes'], str)}"
-            for o in evidence["operands"][:2]
-        ]
-    if evidence["growing_calls"]:
-        facts.append(f"time in {evidence['growing_calls'][0]}")
-    rows += [("Evidence", "; ".join(facts)), ("Fix", finding["fix"])]
+    if inside := finding["inside"]:
+        rows.append(("Inside", _inside(inside)))
+    if evidence["holder"]:
+        rows.append(("Held by" if finding["kind"] == "memory" else "Grows", evidence["holder"]))
+    for label, key in (("Allocated", "allocated_at"), ("Fed at", "fed_at")):
+        if evidence[key] and place(evidence[key]) != place(finding):
+            rows.append((label, f"{place(evidence[key])}  {evidence[key]['source']}"))
+    rows += [("Evidence", "; ".join(_facts(finding))), ("Fix", finding["fix"])]
     if proof := finding.get("proof"):
         rows.append(("Proof", _proof(proof)))
     return rows
 
 
+def _inside(frames: list[Record]) -> str:
+    """The innermost frames of the library that was called, and where they lead."""
+    packages = [frame["package"] for frame in frames if frame["package"] != "Python"]
+    called = [frame for frame in frames if frame["package"] in packages[:1]] or frames
+    named = [frame for frame in called if frame["function"][0] != "<"] or called
+    steps = " → ".join(f"{frame['function']} ({place(frame)})" for frame in named[-2:])
+    return f"{named[-1]['package']} {named[-1]['version']}: {steps}".lstrip(" :")
+
+
+def _facts(finding: Record) -> Iterator[str]:
+    evidence = finding["evidence"]
+    if finding["kind"] == "time":
+        yield f"{change(evidence['seconds_per_execution'], duration)} a step, from early steps to late"
+    elif finding["kind"] == "size":
+        yield _cost(evidence)
+    if evidence["bytes_per_step"]:
+        where = {"worker": " in each worker", "cuda": " on the GPU"}.get(evidence["memory"], "")
+        yield f"{byte_size(evidence['bytes_per_step'])} more a step{where}"
+        yield f"memory runs out in about {float(format(evidence['steps_until_full'], '.2g')):,.0f} more steps"
+    if evidence["tensor_shapes"]:
+        yield f"tensor {change(evidence['tensor_shapes'], str)}"
+    else:
+        for operand in evidence["operands"][:2]:
+            yield f"{operand['name']} ({operand['type']}) {change(operand['shapes'], str)}"
+    if evidence["exponent"] and evidence["measure"] == "time":
+        low, high = evidence["exponent"]
+        yield f"grows as size^{low:.1f}" + (f" to size^{high:.1f}" if high < 9 else " or faster")
+
+
 def _cost(figures: Record) -> str:
-    executions = figures["executions"]
-    cost = change(figures["seconds_per_execution"], duration)
-    if any(figures["bytes_per_execution"]):
-        cost += f" and {change(figures['bytes_per_execution'], byte_size)}"
-    return (
-        f"1 execution, {cost}"
-        if max(executions) == 1
-        else f"{change(executions)} executions, each {cost}"
-    )
+    executions, seconds, work = (figures[key] for key in _COST_KEYS)
+    costs = [change(seconds, duration)] * bool(seconds) + [change(work, byte_size)] * any(work)
+    if max(executions, default=1) == 1:
+        return f"1 execution, {' and '.join(costs)}"
+    return f"{change(executions)} executions, each {' and '.join(costs)}"
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}"
+
+
+def circumstances(hot_line: Record) -> str:
+    is_waiting = hot_line["waiting"] > hot_line["share"] / 2
+    return ", ".join(["in a worker"] * hot_line["in_worker"] + ["mostly waiting"] * is_waiting)
+
+
+def phases(result: Record) -> str:
+    return ", ".join(f"{name} {percent(share)}" for name, share in result["phases"].items())
 
 
 def _proof(proof: Record) -> str:
     tried = f"Run again {_CHANGES[proof['change']]}"
     if proof["verdict"] == "failed":
         return f"{tried}, the script failed: {proof['error']}"
-    cost = f", {_cost(proof)}" if "executions" in proof else ""
+    cost = f", {_cost(proof)}" if proof["executions"] else ""
     verdict = "ok" if proof["verdict"] == "ok" else "something else still grows"
     return f"{tried}: {verdict}{cost}; {_LOSSES[proof['same_losses']]}."
 

@@ -1,29 +1,40 @@
 """Measuring: starts the recorder for one program and has it run tasks."""
 
-import json
 import os
+import select
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
+
+import msgspec
 
 from scalelab.errors import BadInputError, ScriptFailedError
 from scalelab.profiling.measure.excerpts import write_excerpt
 from scalelab.profiling.measure.guards import choose_guard
 from scalelab.profiling.measure.journal_guard import JournalGuard
 from scalelab.profiling.measure.launcher import recorder_command
+from scalelab.profiling.measure.outcome import Outcome, log_tail, read_outcome
 from scalelab.profiling.measure.written import WrittenFiles
-from scalelab.profiling.recorder.protocol import LOG_FILE, OUTCOME_FILE, Program, Task, encode
+from scalelab.profiling.recorder.protocol import (
+    LOG_FILE,
+    PROGRESS_FILE,
+    STOP_FILE,
+    Program,
+    Reply,
+    Task,
+    encode,
+)
 from scalelab.profiling.request import Request
 
-_LOG_TAIL_BYTES, _LOG_TAIL_LINES = 4000, 20
+_PROGRESS_SECONDS = 1.0
 
 _STEADY_DEFAULTS = {
     # The order of sets, and so the counts, stay the same from run to run.
@@ -36,24 +47,6 @@ _STEADY_DEFAULTS = {
 }
 
 Progress = Callable[[str], None]
-
-
-@dataclass(frozen=True)
-class Measurement:
-    size: int
-    folder: Path
-    seconds: float
-    peak_bytes: int
-    outcome: dict[str, Any]
-
-
-class MeasurementFailedError(ScriptFailedError):
-    def __init__(self, size: int, what: str, folder: Path, advice: str, timed_out: bool) -> None:
-        self.size, self.log, self.timed_out = size, folder / LOG_FILE, timed_out
-        tail = _tail(self.log)
-        self.last_line = tail.rpartition("\n")[2] or what
-        ending = f" Its output ends:\n\n{tail}" if tail else ""
-        super().__init__(f"At size {size:,} the script {what}.{ending}\n\n{advice}".strip())
 
 
 def program_of(request: Request) -> Program:
@@ -78,7 +71,7 @@ class Session:
         self._request, self._written = request, written
         self._python = str(Path(shutil.which(request.python or sys.executable) or "").absolute())
         self._count = 0
-        self._is_ready = False
+        self._is_ready = self.was_interrupted = False
         self._running: int | None = None
         self._uncollected: Task | None = None
 
@@ -106,29 +99,38 @@ class Session:
                 shutil.rmtree(self._scratch, ignore_errors=True)
                 self.guard.close(kind is not KeyboardInterrupt, not self._request.size_is_hidden)
 
-    def measure(self, request: Request, size: int, **options: Any) -> Measurement:
+    def measure(
+        self,
+        request: Request,
+        size: int | None,
+        progress: Progress = lambda _: None,
+        keeps_new_files: bool = False,
+        **options: Any,
+    ) -> Outcome:
         """Run the script once. `options` are those of a `Task`."""
         self._count += 1
         (folder := self._scratch / str(self._count)).mkdir()
-        task = Task(str(folder), request.arguments(size), size, request.timeout, **options)
+        limits: dict[str, Any] = {
+            "timeout": request.timeout,
+            "steps": request.steps,
+            "seconds": request.seconds,
+        }
+        task = Task(str(folder), request.arguments(size), size, **limits | options)
+        self._wait_until_ready(request.timeout)
         self.guard.protect(task, self.excerpts(size))
         self._uncollected = task
-        reply = self._run(task)
-        problem = _problem(reply, task)
+        outcome = read_outcome(task, self._run(task, progress))
         with _uninterrupted():
             self._uncollected = None
             self.guard.collect(
-                task, not task.probe and (bool(problem) or size == request.sizes[-1])
+                task, keeps_new_files or (bool(outcome.problem) and self._count == 1)
             )
-        if problem:
-            advice = self.guard.advice(_tail(folder / LOG_FILE))
-            raise MeasurementFailedError(size, problem, folder, advice, reply["timed_out"])
-        outcome = json.loads((folder / OUTCOME_FILE).read_bytes())
-        return Measurement(size, folder, outcome["seconds"], reply["peak_bytes"], outcome)
+        outcome.advice = self.guard.advice(log_tail(folder)) if outcome.problem else ""
+        return outcome
 
-    def excerpts(self, size: int) -> dict[str, str]:
+    def excerpts(self, size: int | None) -> dict[str, str]:
         """Each data file, with the excerpt that stands in for it."""
-        if not self._request.data:
+        if size is None or not self._request.data:
             return {}
         source = self._request.path(self._request.data)
         excerpt = self._scratch / f"first-{size}" / source.name
@@ -139,7 +141,7 @@ class Session:
 
     def _start_recorder(self) -> None:
         (their_tasks, tasks), (replies, their_replies) = os.pipe(), os.pipe()
-        self._tasks, self._replies = os.fdopen(tasks, "w"), os.fdopen(replies)
+        self._tasks, self._replies = os.fdopen(tasks, "w"), os.fdopen(replies, "rb", buffering=0)
         # While either process lives, the journal is not taken for abandoned.
         locks = [self.guard.lock] if isinstance(self.guard, JournalGuard) else []
         arguments = [encode(self.program), *map(str, (their_tasks, their_replies, *locks))]
@@ -159,10 +161,10 @@ class Session:
         if not (greeting := self._replies.readline()):
             self._recorder.wait()
             self._stop_recorder()
-            reason = _tail(self._scratch / LOG_FILE)
+            reason = log_tail(self._scratch)
             raise BadInputError(reason or f"{self._python} is not a Python interpreter.")
-        main = json.loads(greeting)
-        self.main_file, self.main_is_users = Path(main["file"]), bool(main["is_users"])
+        main = msgspec.json.decode(greeting, type=Reply)
+        self.main_file, self.main_is_users = Path(main.text), main.is_users
 
     def _stop_recorder(self) -> None:
         with suppress(BrokenPipeError):
@@ -174,23 +176,43 @@ class Session:
                 os.killpg(self._running, signal.SIGKILL)
         self._replies.close()
 
-    def _run(self, task: Task) -> dict[str, Any]:
-        self._is_ready = self._is_ready or self._reply()["ready"]
+    def _wait_until_ready(self, timeout: float) -> None:
+        deadline, importing = time.monotonic() + timeout, ""
+        while not self._is_ready:
+            if (reply := self._reply(deadline - time.monotonic())) is None:
+                raise ScriptFailedError(f"`{importing}` ran past the limit of {timeout:g} s.")
+            importing, self._is_ready = reply.text, reply.kind == "ready"
+
+    def _run(self, task: Task, progress: Progress) -> Reply:
+        """In one long run, a first Ctrl-C stops the script and keeps what was seen."""
         with suppress(BrokenPipeError):  # the missing reply is reported below
             print(encode(task), file=self._tasks, flush=True)
-        self._running = self._reply()["process"]
-        reply = self._reply()
-        self._running = None
-        return reply
+        stop, status = Path(task.folder, STOP_FILE), Path(task.folder, PROGRESS_FILE)
+        while True:
+            try:
+                reply = self._reply(_PROGRESS_SECONDS)
+                if reply is None and task.mode == "steps" and status.exists():
+                    progress(status.read_text())
+            except KeyboardInterrupt:
+                if task.mode != "steps" or task.size is not None or stop.exists():
+                    raise
+                stop.touch()
+                self.was_interrupted = True
+                continue
+            if reply and reply.kind == "ended":
+                self._running = None
+                return reply
+            self._running = reply.process if reply else self._running
 
-    def _reply(self) -> dict[str, Any]:
+    def _reply(self, timeout: float) -> Reply | None:
+        if not select.select([self._replies], [], [], max(0.0, timeout))[0]:
+            return None
         if not (line := self._replies.readline()):
             raise ScriptFailedError(
                 "The process that starts the script ended, perhaps while importing its libraries."
-                f"\n{_tail(self._scratch / LOG_FILE)}"
+                f"\n{log_tail(self._scratch)}"
             )
-        reply: dict[str, Any] = json.loads(line)
-        return reply
+        return msgspec.json.decode(line, type=Reply)
 
 
 @contextmanager
@@ -204,26 +226,3 @@ def _uninterrupted() -> Iterator[None]:
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-
-
-def _problem(reply: dict[str, Any], task: Task) -> str | None:
-    status = reply["status"]
-    if reply["timed_out"]:
-        return f"ran past the limit of {task.timeout:g} s. Use smaller sizes, or raise --timeout"
-    if status < 0:
-        hint = ", as happens when memory runs out" if -status == signal.SIGKILL else ""
-        return f"was killed by signal {-status} ({signal.strsignal(-status)}){hint}"
-    if status:
-        return f"failed with exit status {status}"
-    if not Path(task.folder, OUTCOME_FILE).exists():
-        return "left through os._exit or exec, so its profile was never saved"
-    return None
-
-
-def _tail(log: Path) -> str:
-    if not log.exists():
-        return ""
-    with log.open("rb") as file:
-        file.seek(max(0, log.stat().st_size - _LOG_TAIL_BYTES))
-        lines = file.read().decode(errors="replace").splitlines()
-    return "\n".join(lines[-_LOG_TAIL_LINES:]).strip("\n")

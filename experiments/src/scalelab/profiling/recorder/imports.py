@@ -4,7 +4,6 @@ import importlib._bootstrap
 import importlib.util
 import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -32,7 +31,8 @@ def module_files(name: str) -> list[Path]:
 class ImportHooks:
     def __init__(self) -> None:
         self._waiting: dict[str, list[Callable[[ModuleType], None]]] = {}
-        self.around: Callable[[], AbstractContextManager[object]] = nullcontext
+        self.begin: Callable[[str], Callable[[], None] | None] = lambda name: None
+        """Called before an import. It may return something to call after it."""
         # Every import of a module that is not yet loaded goes through this one function.
         bootstrap: Any = importlib._bootstrap
         self._load, bootstrap._find_and_load = bootstrap._find_and_load, self._load_and_notify
@@ -44,9 +44,12 @@ class ImportHooks:
             self._waiting.setdefault(name, []).append(action)
 
     def _load_and_notify(self, name: str, importer: object) -> Any:
-        was_loading = name in sys.modules
-        with self.around():
+        was_loading, end = name in sys.modules, self.begin(name)
+        try:
             module = self._load(name, importer)
             for action in [] if was_loading else self._waiting.pop(name, []):
                 action(module)
+        finally:
+            if end:
+                end()
         return module

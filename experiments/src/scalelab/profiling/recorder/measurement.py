@@ -1,31 +1,32 @@
 """One measurement, in the process that runs the script, and in the workers that it spawns."""
 
-import cProfile
 import ctypes
+import faulthandler
 import fcntl
 import json
 import os
-import runpy
+import signal
+import socket
 import stat
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
-from types import ModuleType
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from . import constant
+from .guard import linux
+from .guard.entry import enter_view
 from .guard.journal import Journal
 from .guard.redirect import Redirect
 from .guard.watch import Watch
 from .imports import ImportHooks, module_files
 from .ownership import UserFiles
 from .probe import Probe
-from .protocol import OUTCOME_FILE, PROFILE_FILE, Program, Task, decode_task, encode
+from .protocol import LOG_FILE, STUCK_FILE, Program, Task, decode_task, encode
 from .script import enter_folder, entry_files, run_as_main
+from .workers import follow_spawned_workers
 
-_M_MMAP_THRESHOLD = -3
-_SPAWNERS = ("multiprocessing.spawn", "joblib.externals.loky.backend.spawn")
+SHOW_STACK = signal.SIGXFSZ
+"""Makes the script write its stack down, even from native code. Python otherwise ignores it."""
 
 
 class Stage:
@@ -47,71 +48,50 @@ class Stage:
         files = module_files(module) if module else self.entry_files
         return (files[-1] if files else None), name
 
-    def prepare(self, task: Task) -> None:
-        os.environ["SCALELAB_SIZE"] = str(task.size)
-        file, name = self.constant_place()
-        if file and name:
-            constant.override(file, name, task.size)
-        if task.even_allocator and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-            # glibc reuses memory up to 32 MiB and maps it afresh above, at several times the cost.
-            # With a low, fixed threshold both sizes pay the same for a byte.
-            mallopt(_M_MMAP_THRESHOLD, 128 * 1024)
-        for module in _SPAWNERS:
-            self.hooks.after(module, lambda spawn: self._follow_workers(spawn, task))
+    def prepare(self, task: Task) -> Probe:
+        if task.size is not None:
+            os.environ["SCALELAB_SIZE"] = str(task.size)
+        follow_spawned_workers(self.hooks, encode(self.program), encode(task))
         if plan := task.journal:
             for original, excerpt in plan.excerpts.items():
                 assert self._redirect
                 self._redirect.add(original, plan.inodes[original], excerpt)
             journal = Journal(plan.folder, plan.keeps_originals)
-            Watch(journal, task.folder, self._redirect).install(self.hooks)
-
-    def _follow_workers(self, spawn: ModuleType, task: Task) -> None:
-        """A spawned worker starts by unpickling this data, and so runs `join_as_worker`."""
-        get_data = spawn.get_preparation_data
-        orders = _RunOnUnpickling(encode(self.program), encode(task))
-
-        def get_data_and_orders(*args: Any, **kwargs: Any) -> dict[str, Any]:
-            return {**get_data(*args, **kwargs), "scalelab": orders}
-
-        vars(spawn)["get_preparation_data"] = get_data_and_orders
-
-
-class _RunOnUnpickling:
-    def __init__(self, *orders: str) -> None:
-        self._orders = orders
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        launcher = str(Path(__file__).with_name("launch.py"))
-        return runpy.run_path, (launcher, {"orders": self._orders}, "__worker__")
+            Watch(journal, str(Path(task.folder).parent), self._redirect).install(self.hooks)
+        return Probe(task, self.user_files, self.hooks, self.constant_place())
 
 
 def join_as_worker(program: str, task: str) -> None:
-    stage, orders = Stage(Program(**json.loads(program))), decode_task(task)
-    stage.prepare(orders)
-    if orders.probe:
-        Probe(orders, stage.user_files, stage.hooks).start(as_worker=True)
+    Stage(Program(**json.loads(program))).prepare(decode_task(task)).start("", is_main=False)
 
 
-def measure(stage: Stage, task: Task) -> NoReturn:
-    stage.prepare(task)
-    folder, process, started = Path(task.folder), os.getpid(), time.perf_counter()
-    if task.probe:
-        probe = Probe(task, stage.user_files, stage.hooks)
-        probe.start()
-        status = run_as_main(stage.program, task.arguments)
-        outcome = {"seconds": time.perf_counter() - started, **probe.finish()}
-    else:
-        profile = cProfile.Profile()
-        os.register_at_fork(after_in_child=profile.disable)
-        status = profile.runcall(run_as_main, stage.program, task.arguments)
-        outcome = {"seconds": time.perf_counter() - started}
-        if os.getpid() == process:
-            profile.dump_stats(folder / PROFILE_FILE)
-    user_files = stage.user_files.loaded()
-    if os.getpid() == process:  # not a fork of the script's own that ran to the end
-        outcome |= {"user_files": user_files, "uses_torch": "torch" in sys.modules}
-        (folder / OUTCOME_FILE).write_text(json.dumps(outcome), encoding="ascii")
-    if status or _needs_shutdown(user_files):
+def measure_afresh(program: str, task: str, server: str) -> NoReturn:
+    """In a new interpreter, where a fork would not be safe."""
+    stage = Stage(Program(**json.loads(program)))
+    measure(stage, decode_task(task), socket.socket(fileno=int(server)))
+
+
+def measure(stage: Stage, task: Task, server: socket.socket) -> NoReturn:
+    os.setsid()
+    log = os.open(Path(task.folder, LOG_FILE), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+    os.dup2(log, 1)
+    os.dup2(log, 2)
+    os.close(log)
+    with server:
+        if task.view:
+            enter_view(task.view, server)
+    if sys.platform == "linux":
+        linux.call("prctl", linux.PR_SET_PDEATHSIG, signal.SIGKILL.value, 0, 0, 0)
+    stuck = os.open(Path(task.folder, STUCK_FILE), os.O_WRONLY | os.O_CREAT)
+    faulthandler.register(SHOW_STACK, stuck, all_threads=False)
+    probe = stage.prepare(task)
+    probe.start(str(stage.entry_files[-1]), is_main=True)
+    status = run_as_main(stage.program, task.arguments)
+    probe.finish()
+    faulthandler.unregister(SHOW_STACK)
+    with suppress(OSError):
+        os.close(stuck)
+    if status or _needs_shutdown(probe.user_files):
         sys.exit(status)
     # Python's own shutdown takes torch half a second, and here it has nothing to save.
     for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):

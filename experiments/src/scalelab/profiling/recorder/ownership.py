@@ -37,11 +37,11 @@ class UserFiles(dict[str, bool]):
             return True
         return not any(path.is_relative_to(folder) for folder in self._installed)
 
-    def loaded(self) -> list[str]:
-        """The user's files that have been imported."""
-        # `vars` would wake a lazily loaded module.
+    def modules(self) -> list[ModuleType]:
+        """The user's modules that have been imported."""
         modules = [m for m in list(sys.modules.values()) if issubclass(type(m), ModuleType)]
-        namespaces = [object.__getattribute__(module, "__dict__") for module in modules]
+        # `vars` would wake a lazily loaded module.
+        files = [str(object.__getattribute__(m, "__dict__").get("__file__")) for m in modules]
         # Library modules are ruled out by name first, since there are thousands of them.
-        names = {str(namespace.get("__file__")) for namespace in namespaces}
-        return sorted(name for name in names if "site-packages" not in name and self[name])
+        named = zip(modules, files, strict=True)
+        return [module for module, file in named if "site-packages" not in file and self[file]]

@@ -7,13 +7,13 @@ as setting an environment variable, and for libraries that are known to survive 
 import ast
 import importlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from .constant import parse
 from .imports import module_files
 from .ownership import UserFiles
-from .syntax import parse
 
 _FORK_SAFE = {
     *("PIL", "datasets", "joblib", "kedro", "lightning", "matplotlib", "numpy", "pandas"),
@@ -22,15 +22,14 @@ _FORK_SAFE = {
 }
 
 
-def preload(files: list[Path], user_files: UserFiles) -> None:
-    if sys.platform != "linux":  # macOS's system libraries do not survive a fork
-        return
+def preload(files: list[Path], user_files: UserFiles, announce: Callable[[str], None]) -> None:
     seen: set[Path] = set()
     # A failing import fails again in the script, where its error is shown.
     with suppress(Exception):
         for statement in _opening(files, user_files, seen):
             if statement is None:
                 break
+            announce(ast.unparse(statement))
             exec(compile(ast.Module([statement], []), "<preload>", "exec"), {})
         # The first optimizer imports this, which takes as long as torch itself.
         if "torch" in sys.modules and any(b"optim" in file.read_bytes() for file in seen):

@@ -1,12 +1,20 @@
-"""What scalelab asks of the recorder. Both travel as one line of JSON."""
+"""What scalelab and the recorder say to each other. Each message is one line of JSON."""
 
 import json
 from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
 
 PROFILE_FILE = "profile.prof"
-OUTCOME_FILE = "outcome.json"
 LOG_FILE = "output.log"
-LINES_FILES = "lines-{}.json"
+MAIN_FILE = "main.json"
+WORKER_FILES = "worker-{}.json"
+PROGRESS_FILE = "progress"
+STUCK_FILE = "stuck"
+STOP_FILE = "stop"
+"""Whoever makes it in a task's folder asks every process to save what it has."""
+
+Mode = Literal["time", "bytes", "steps"]
+Change = Literal["detached", "gradients_on_batches", "no_grad"]
 
 
 @dataclass
@@ -47,32 +55,57 @@ class JournalPlan:
 
 
 @dataclass
+class Fix:
+    """A change to try on the line at the end of `path`, without touching its file."""
+
+    change: Change
+    path: list[list[Any]]
+    """The file and line of each of the user's frames."""
+    shape: list[int]
+
+
+@dataclass
 class Task:
-    """One measurement: under cProfile, or with `probe` under the line probe."""
+    """One run of the script.
+
+    `time` samples and counts, `bytes` watches torch's operators, and `steps` follows one long run.
+    """
 
     folder: str
     arguments: list[str]
-    size: int
+    size: int | None
     timeout: float
+    mode: Mode = "time"
+    with_cprofile: bool = False
+    watches_torch: bool = True
+    counted_files: list[str] | None = None
+    """None stands for the user's files in the order of their import, up to a budget."""
+    steps: int | None = None
+    seconds: float | None = None
+    fix: Fix | None = None
     view: ViewPlan | None = None
     journal: JournalPlan | None = None
-    probe: bool = False
-    count_torch: bool = True
-    even_allocator: bool = False
-    # The call path of the line whose tensor is to lose its gradient, and that tensor's shape.
-    # Without a shape, the line runs under `no_grad`.
-    detach_path: list[list[str | int]] | None = None
-    detach_shape: list[int] | None = None
-    gradients_on_batches: bool = False
 
 
-def encode(message: Program | Task) -> str:
+@dataclass
+class Reply:
+    """The server's. Each kind fills only the fields that follow it here."""
+
+    kind: Literal["main", "importing", "ready", "started", "ended"]
+    text: str = ""
+    is_users: bool = False
+    process: int = 0
+    status: int = 0
+    timed_out: bool = False
+    peak_bytes: int = 0
+    cpu_seconds: float = 0.0
+
+
+def encode(message: Program | Task | Reply) -> str:
     return json.dumps(asdict(message))
 
 
 def decode_task(line: str) -> Task:
     fields = json.loads(line)
-    view, journal = fields.pop("view"), fields.pop("journal")
-    return Task(
-        **fields, view=view and ViewPlan(**view), journal=journal and JournalPlan(**journal)
-    )
+    parts: dict[str, Any] = {"view": ViewPlan, "journal": JournalPlan, "fix": Fix}
+    return Task(**fields | {key: parts[key](**fields[key]) for key in parts if fields[key]})

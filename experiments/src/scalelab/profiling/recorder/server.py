@@ -1,4 +1,4 @@
-"""Forks a process for each task that scalelab sends, and cleans up after it.
+"""Starts a process for each task that scalelab sends, and cleans up after it.
 
 When scalelab goes away, however it ended, the task pipe closes: the server then kills the script
 and puts the user's files back.
@@ -11,66 +11,81 @@ import os
 import select
 import signal
 import socket
+import subprocess
 import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from . import constant
 from .guard import linux
-from .guard.entry import enter_view
 from .guard.journal import Journal
 from .guard.renames import answer_rename
 from .guard.undo import undo
-from .measurement import Stage, measure
+from .measurement import SHOW_STACK, Stage, measure
 from .preload import preload
-from .protocol import LOG_FILE, Program, Task, decode_task
+from .protocol import STOP_FILE, Program, Reply, Task, decode_task, encode
+
+# A script that was asked to stop and has not is in native code. It gets this long.
+_GRACE_SECONDS = 2.0
 
 
-def serve(program_json: str, tasks_fd: str, replies_fd: str, *locks: str) -> None:
-    tasks, replies = os.fdopen(int(tasks_fd)), os.fdopen(int(replies_fd), "w", buffering=1)
-    for pipe in (tasks, replies):
-        os.set_inheritable(pipe.fileno(), False)
+def serve(program_json: str, *descriptors: str) -> None:
+    """The descriptors are the pipe of tasks, that of replies, and any locks to hold."""
+    inherited = [*map(int, descriptors)]
+    for descriptor in inherited:
+        os.set_inheritable(descriptor, False)
+    tasks = open(inherited[0], closefd=False)  # noqa: SIM115
+
+    def reply(message: Reply) -> None:
+        with suppress(BrokenPipeError):
+            os.write(inherited[1], f"{encode(message)}\n".encode())
+
     stage = Stage(Program(**json.loads(program_json)))
     if problem := _problem(stage):
         sys.exit(problem)
     main = str(stage.entry_files[-1].resolve())
-    print(json.dumps({"file": main, "is_users": stage.user_files[main]}), file=replies)
-    preload(stage.entry_files, stage.user_files)
-    gc.collect(1)  # or each fork would begin by collecting what the imports left
-    sys.stdout.flush()
-    print(json.dumps({"ready": True}), file=replies)
+    reply(Reply("main", main, is_users=stage.user_files[main]))
     if sys.platform == "linux":
         linux.call("prctl", linux.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        preload(stage.entry_files, stage.user_files, lambda text: reply(Reply("importing", text)))
+    gc.collect(1)  # or each fork would begin by collecting what the imports left
+    sys.stdout.flush()
+    reply(Reply("ready"))
     for line in tasks:
         task = decode_task(line)
         turn = _wait_for_turn(tasks.fileno()) if task.journal else os.open(".", os.O_RDONLY)
         ours, theirs = socket.socketpair()
-        process = os.fork()
-        if process == 0:
-            for descriptor in (turn, *map(int, locks)):
-                os.close(descriptor)
-            for pipe in (tasks, replies):
-                pipe.close()
-            ours.close()
-            _detach_from_server(task)
-            with theirs:
-                if task.view:
-                    enter_view(task.view, theirs)
-            measure(stage, task)
-        theirs.close()
-        with suppress(BrokenPipeError):
-            print(json.dumps({"process": process}), file=replies)
+        with theirs:
+            started = _start(stage, task, theirs, [turn, *inherited])
+        process = started if isinstance(started, int) else started.pid
+        reply(Reply("started", process=process))
         with ours:
             listeners = socket.recv_fds(ours, 1, 1)[1]
-        reply = _supervise(process, task.timeout, tasks.fileno(), listeners)
+        ended = _supervise(process, task, tasks.fileno(), listeners)
         if task.journal and task.journal.keeps_originals:
             undo(Journal(task.journal.folder), task.journal.spared)
         for descriptor in (turn, *listeners):
             os.close(descriptor)
-        print(json.dumps(reply), file=replies)
+        reply(ended)
     os._exit(0)
+
+
+def _start(
+    stage: Stage, task: Task, channel: socket.socket, own: list[int]
+) -> int | subprocess.Popen[bytes]:
+    """Neither CUDA, once started, nor macOS's system libraries survive a fork."""
+    cuda = sys.modules.get("torch.cuda")
+    if sys.platform != "linux" or (cuda and cuda.is_initialized()):
+        launch = [sys.executable, str(Path(__file__).with_name("launch.py"))]
+        orders = [encode(stage.program), encode(task), str(channel.fileno())]
+        command = [*launch, "measurement:measure_afresh", *orders]
+        return subprocess.Popen(command, pass_fds=[channel.fileno()])
+    if process := os.fork():
+        return process
+    for descriptor in own:
+        os.close(descriptor)
+    return measure(stage, task, channel)
 
 
 def _problem(stage: Stage) -> str | None:
@@ -102,42 +117,32 @@ def _wait_for_turn(tasks_fd: int) -> int:
         return folder
 
 
-def _detach_from_server(task: Task) -> None:
-    os.setsid()
-    if sys.platform == "linux":
-        linux.call("prctl", linux.PR_SET_PDEATHSIG, signal.SIGKILL.value, 0, 0, 0)
-    log = os.open(Path(task.folder, LOG_FILE), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
-    os.dup2(log, 1)
-    os.dup2(log, 2)
-    os.close(log)
-
-
-def _supervise(process: int, timeout: float, tasks_fd: int, listeners: list[int]) -> dict[str, Any]:
-    deadline, timed_out = time.monotonic() + timeout, False
-    waiting = select.poll()
+def _supervise(process: int, task: Task, tasks_fd: int, listeners: list[int]) -> Reply:
+    waiting, stop = select.poll(), Path(task.folder, STOP_FILE)
     for descriptor in (tasks_fd, *listeners):
         waiting.register(descriptor, select.POLLIN)
-    while True:
-        ended, status, usage = os.wait4(process, os.WNOHANG)
-        if ended:
-            break
+    deadline, kill_at, timed_out = time.monotonic() + task.timeout, None, False
+    while not (ended := os.wait4(process, os.WNOHANG))[0]:
         events = dict(waiting.poll(5))
         for listener in listeners:
             if events.get(listener, 0) & select.POLLIN:
                 answer_rename(listener)
-        abandoned = tasks_fd in events
-        timed_out = timed_out or time.monotonic() > deadline
-        if abandoned or timed_out:
+        now = time.monotonic()
+        if kill_at is None and (now > deadline or stop.exists()):
+            timed_out, kill_at = now > deadline, now + _GRACE_SECONDS + task.timeout / 100
+            os.kill(process, SHOW_STACK)
+            stop.touch()
+        if tasks_fd in events or (kill_at and now > kill_at):
             os.kill(process, signal.SIGKILL)
     # Whatever the script started and left running goes with it.
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process, signal.SIGKILL)
     _kill_orphans()
-    return {
-        "status": os.waitstatus_to_exitcode(status),
-        "timed_out": timed_out,
-        "peak_bytes": usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024),
-    }
+    peak = ended[2].ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    status = os.waitstatus_to_exitcode(ended[1])
+    return Reply(
+        "ended", status=status, timed_out=timed_out, peak_bytes=peak, cpu_seconds=ended[2].ru_utime
+    )
 
 
 def _kill_orphans() -> None:

@@ -1,0 +1,34 @@
+"""What the first steps of one run show: work on all rows of a tensor, for a batch of them."""
+
+import math
+
+from scalelab.profiling.detect.constants import CARRIES, PICKED_SHARE, SHARE_OF_STEPS
+from scalelab.profiling.recorder.recording import Gradients, Pick
+
+_LEAST_STEPS_SEEN = 3
+
+
+def wasteful_picks(gradients: Gradients) -> list[Pick]:
+    """The largest first."""
+    steps = max(1, gradients.passes - 1)
+    found = []
+    for pick in gradients.picks:
+        elements = math.prod(pick.source.shape)
+        is_batch = pick.elements / pick.steps <= PICKED_SHARE * elements
+        if pick.is_fresh:
+            is_costly = pick.source_bytes / pick.steps >= CARRIES * gradients.bytes / steps / (
+                1 + 2 * pick.requires_grad
+            )
+            is_waste = (
+                bool(pick.source.path) and pick.varies and not pick.is_used_whole and is_costly
+            )
+        else:  # each backward pass fills a gradient of four bytes or so an element
+            is_waste = (
+                pick.requires_grad
+                and 4 * elements
+                >= SHARE_OF_STEPS * gradients.bytes / steps / max(1, pick.count / pick.steps)
+            )
+        is_split_once = pick.operator.startswith(("split", "unbind")) and not pick.is_fresh
+        if is_batch and is_waste and (pick.steps >= _LEAST_STEPS_SEEN or is_split_once):
+            found.append(pick)
+    return sorted(found, key=lambda pick: -math.prod(pick.source.shape))

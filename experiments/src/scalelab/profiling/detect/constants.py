@@ -1,0 +1,38 @@
+"""Every number that a verdict rests on, with its reason."""
+
+from scalelab.profiling.recorder.steps.election import LEAST_STEPS
+
+__all__ = ["LEAST_STEPS"]
+
+MARGIN = 0.5
+"""A cost grows as size ** p. The boundary lies halfway from the expected p to one factor more."""
+
+STANDARD_ERRORS = 2.0
+"""The half-width of an interval: about 95%."""
+
+RUN_NOISE = 0.14
+"""The standard deviation of a statement's CPU time from one run to the next, on a shared machine."""
+
+CACHE_NOISE = 0.07
+"""Larger data misses the cache more often. Repeats do not average that out."""
+
+SHARE_OF_RUN, SHARE_OF_STEPS = 0.03, 0.15
+"""An excess matters if it is this much of the larger run and, within steps, of the steps."""
+
+RAREST_WORK = 1 / 25
+"""Work in fewer steps than this, such as validation, is no part of a step."""
+
+CARRIES = 0.5
+"""A part stands for the whole, in blame, if it has this much of the excess."""
+
+LEAST_SIZE_RATIO = 2
+"""Closer sizes can show a fault, but cannot clear a script."""
+
+LEAK_BYTES, LEAK_BYTES_A_STEP = 8 << 20, 1000
+"""A smaller rise is lost in the allocator's own, and a slower one is a log of a few numbers."""
+
+SLOWDOWN = 0.2
+"""A slowdown matters once it is this much of a late step."""
+
+PICKED_SHARE = 1 / 8
+"""At one size, a step that takes no more of a tensor than this has taken a batch of it."""

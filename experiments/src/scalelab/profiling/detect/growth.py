@@ -1,0 +1,160 @@
+"""Estimates how each statement's cost grows with the size, with an interval, and judges that."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from statistics import median
+from typing import Literal
+
+from scalelab.profiling.detect.constants import (
+    CACHE_NOISE,
+    MARGIN,
+    RUN_NOISE,
+    SHARE_OF_RUN,
+    SHARE_OF_STEPS,
+    STANDARD_ERRORS,
+)
+from scalelab.profiling.detect.expectation import Steps, find_steps, stacks_of
+from scalelab.profiling.detect.sizes import Comparison
+from scalelab.profiling.model.recording import Both
+from scalelab.profiling.model.tree import Amount, Key, Node, Paths
+from scalelab.profiling.recorder.recording import Site
+from scalelab.profiling.request import Expect
+
+Measure = Literal["time", "bytes"]
+IsAllowed = Callable[[str, int], bool]
+
+
+@dataclass
+class Growth:
+    """Of one node. `expected` is the exponent that it may have: 0 in a step, and otherwise 1."""
+
+    node: Node
+    measure: Measure
+    expected: int
+    comparison: Comparison
+    share: float
+    """Of the larger run, that lies beyond what is expected."""
+    exponent: Both[float]
+
+    def excess(self, node: Node) -> float:
+        small, large = node.amounts
+        return float(large.value - small.value * self.comparison.ratio**self.expected)
+
+
+@dataclass
+class Judgement:
+    steps: Steps
+    grown: list[Growth] = field(default_factory=list)
+    """The deepest nodes whose interval lies above the boundary."""
+    unsure: list[Growth] = field(default_factory=list)
+    costs: dict[Site, Both[float]] = field(default_factory=dict)
+    """Of each repeated site, as shares of the larger run."""
+    rare: list[tuple[Key, ...]] = field(default_factory=list)
+
+
+def judge(
+    comparison: Comparison,
+    measure: Measure,
+    expect: Expect,
+    is_full_batch: bool,
+    is_allowed: IsAllowed,
+) -> Judgement:
+    paths = Paths(comparison.sources)
+    judgement = Judgement(find_steps(comparison, paths, expect, is_full_batch))
+    trees, total, steps = [Node.root(2), Node.root(2)], 0.0, judgement.steps
+    costs: dict[Site, list[float]] = defaultdict(lambda: [0.0, 0.0])
+    paces = [run.main.pace for runs in comparison.runs for run in runs]
+    for column, runs in enumerate(comparison.runs):
+        for run, process, stack in stacks_of(runs):
+            path = paths.of(process, stack)
+            scale = (median(paces) / run.main.pace if all(paces) else 1) / len(runs)
+            value = stack.cpu * scale if measure == "time" else stack.bytes / len(runs)
+            total += value * column
+            if not (value and path) or any(k.is_users and is_allowed(k.file, k.line) for k in path):
+                continue
+            for index in stack.within:
+                costs[process.sites[index]][column] += value
+            if site := steps.governing(process, stack, path):
+                # Both as if they had run the larger size's trips, of which the first is set-up.
+                trips = (comparison.count(site).large - 1) / max(1, run.counts[site] - 1)
+                value, scale = value * trips, scale * trips
+            variance = stack.variance * scale**2 * (measure == "time")
+            amount = Amount(value, variance, stack.samples, stack.tensor)
+            trees[site is None].add(path, column, amount)
+    judgement.costs = {s: Both(c[0] / total, c[1] / total) for s, c in costs.items() if total}
+    for expected, tree in enumerate(trees):
+        matters = max(SHARE_OF_RUN * total, SHARE_OF_STEPS * tree.amounts[1].value * (not expected))
+        test = _Test(comparison, measure, expected, matters, total)
+        for node in tree.children.values():
+            test.visit(node, judgement)
+    judgement.rare = [
+        path
+        for path in {path for _, path in steps.rare if path[-1].kind == "statement"}
+        if (rare := _find(trees[1], path))
+        and rare.amounts[1].value > SHARE_OF_STEPS * total
+        and comparison.grows(rare.amounts[0].value, rare.amounts[1].value)
+    ]
+    return judgement
+
+
+@dataclass
+class _Test:
+    comparison: Comparison
+    measure: Measure
+    expected: int
+    matters: float
+    total: float
+
+    def visit(self, node: Node, judgement: Judgement, displaced: float = 0.0) -> bool:
+        """Returns whether it, or a part of it, has grown."""
+        if node.amounts[1].value < self.matters:
+            return False
+        # Code that runs only at the smaller size did the work that other code does at the larger.
+        gone = sum(child.amounts[0].value for child in _vanished(node))
+        if sum(self.visit(child, judgement, displaced + gone) for child in node.children.values()):
+            return True
+        small, large = node.amounts[0].value + displaced, node.amounts[1].value
+        ratio, errors = self.comparison.ratio, self._errors(node)
+        boundary = ratio ** (self.expected + MARGIN)
+        beyond = large - boundary * small
+        doubt = STANDARD_ERRORS * math.hypot(errors.large, boundary * errors.small)
+        excess = large - small * ratio**self.expected
+        has_grown = beyond - doubt > 0 and excess >= self.matters
+        if has_grown or beyond + doubt >= self.matters:
+            spread = [STANDARD_ERRORS / math.sqrt(2) * error for error in errors]
+            exponent = Both(
+                self.comparison.exponent(small + spread[0], max(large - spread[1], small)),
+                self.comparison.exponent(max(small - spread[0], 0), large + spread[1]),
+            )
+            growth = Growth(
+                node, self.measure, self.expected, self.comparison, excess / self.total, exponent
+            )
+            (judgement.grown if has_grown else judgement.unsure).append(growth)
+        return has_grown
+
+    def _errors(self, node: Node) -> Both[float]:
+        """The standard error of its cost at each size."""
+        if self.measure == "bytes":
+            return Both(0.0, 0.0)
+        errors = []
+        for amount, runs in zip(node.amounts, self.comparison.runs, strict=True):
+            missed = 2 * (runs[0].main.interval / len(runs)) ** 2  # even without a sample
+            noise = RUN_NOISE**2 / len(runs) + CACHE_NOISE**2
+            errors.append(math.sqrt(amount.variance + missed + noise * amount.value**2))
+        return Both(*errors)
+
+
+def _vanished(node: Node) -> Iterator[Node]:
+    for child in node.children.values():
+        small, large = child.amounts
+        if not large.value and small.value**2 > (2 * STANDARD_ERRORS) ** 2 * small.variance:
+            yield child
+
+
+def _find(root: Node, path: tuple[Key, ...]) -> Node | None:
+    node: Node | None = root
+    for key in path:
+        node = node.children.get(key) if node else None
+    return node

@@ -1,0 +1,204 @@
+"""The answer for a script that was run at several sizes, from its recording alone."""
+
+import math
+from dataclasses import dataclass
+
+from scalelab.profiling.detect.constants import LEAST_SIZE_RATIO, LEAST_STEPS, SHARE_OF_STEPS
+from scalelab.profiling.detect.expectation import FULL_BATCH, uses_all_rows
+from scalelab.profiling.detect.growth import Growth, Judgement, judge
+from scalelab.profiling.detect.sizes import Comparison
+from scalelab.profiling.explain import causes
+from scalelab.profiling.explain.by_steps import slowdowns
+from scalelab.profiling.explain.growth import Explained, explain_growth
+from scalelab.profiling.explain.lines import descend, line_at
+from scalelab.profiling.explain.time_spent import flame, hot_lines, phases
+from scalelab.profiling.model.recording import Both, Recording
+from scalelab.profiling.model.result import Evidence, Expectation, Finding, Line, Result
+from scalelab.profiling.model.source import Sources
+from scalelab.profiling.recorder.protocol import Change, Mode
+from scalelab.profiling.recorder.recording import BACKWARD, Site
+from scalelab.profiling.request import Request
+
+_MOST_FINDINGS, _MIB = 8, 1 << 20
+
+
+@dataclass
+class Assessment:
+    result: Result
+    explained: list[Explained]
+    unsure: list[Growth]
+
+
+def compare(
+    recording: Recording,
+    request: Request,
+    sources: Sources,
+    mode: Mode,
+    change: Change | None = None,
+) -> Comparison | None:
+    sizes = Both(request.sizes[0], request.sizes[-1])
+    runs = Both(*(recording.at(size, mode, change) for size in sizes))
+    return Comparison(sizes, runs, sources) if all(runs) else None
+
+
+def assess_sizes(recording: Recording, request: Request, sources: Sources) -> Assessment:
+    timed, watched = (compare(recording, request, sources, mode) for mode in ("time", "bytes"))
+    assert timed
+    is_full_batch = bool(watched and uses_all_rows(watched))
+    by_time = judge(timed, "time", request.expect, is_full_batch, request.allows)
+    grown = by_time.grown
+    if watched:
+        grown = [
+            *grown,
+            *judge(watched, "bytes", request.expect, is_full_batch, request.allows).grown,
+        ]
+    explained = explain_growth(grown, timed, watched)
+    explained = [
+        each
+        for each in explained
+        if not request.allows(str(request.path(each.finding.file)), each.finding.line)
+    ]
+    expectation = _expectation(by_time, timed, request)
+    findings = [each.finding for each in explained] or _too_many_steps(expectation, timed, request)
+    largest = timed.first.large
+    for run in recording.at(timed.sizes.large, "steps"):
+        findings = findings or slowdowns(run, request, sources)[0]
+    notes = [] if findings else _excused(by_time, timed)
+    notes += dict.fromkeys(note for run in recording.measurements for note in run.main.notes)
+    if request.allow:
+        notes.append(f"Allowed to grow, and so not judged: {', '.join(request.allow)}.")
+    if largest.ending == "timed_out":
+        notes.insert(
+            0, f"At size {timed.sizes.large:,} it ran out of time, and was judged that far."
+        )
+    result = Result(
+        "grows" if findings else "ok", request.sizes, expectation, findings[:_MOST_FINDINGS], notes
+    )
+    if not findings and (why := _why_unsure(by_time, timed, watched)):
+        result.verdict, result.notes = "inconclusive", [why, *notes]
+    result.stopped_early = largest.ending != "finished"
+    result.hot_lines, result.phases = (
+        hot_lines(largest, sources, in_steps=False),
+        phases(largest.main),
+    )
+    result.flame = flame(largest.main, sources, in_steps=False)
+    return Assessment(result, explained, by_time.unsure)
+
+
+def _expectation(judgement: Judgement, timed: Comparison, request: Request) -> Expectation:
+    def cost(site: Site) -> float:
+        return judgement.costs.get(site, Both(0.0, 0.0)).large
+
+    counted = timed.first.large.counts
+    repeated = [site for site in judgement.costs if counted[site] >= LEAST_STEPS]
+    step = (
+        BACKWARD
+        if counted[BACKWARD] > 2
+        else max(judgement.steps.sites or repeated, key=cost, default=None)
+    )
+    is_fixed = (
+        step is not None
+        and not timed.grows(*timed.count(step))
+        and step not in judgement.steps.excused
+    )
+    inferred = request.expect == "auto"
+    growth = ("constant" if is_fixed else "linear") if request.expect == "auto" else request.expect
+    return Expectation(
+        growth, inferred, step and [*timed.count(step)], step and _place(step, timed)
+    )
+
+
+def _place(site: Site, timed: Comparison) -> Line | None:
+    if site != BACKWARD:
+        return line_at(timed.sources, site.file, site.line)
+    path = max(timed.first.large.main.passes, key=lambda each: each.count, default=None)
+    return line_at(timed.sources, *path.path[-1][:2]) if path and path.path else None
+
+
+def _too_many_steps(expectation: Expectation, timed: Comparison, request: Request) -> list[Finding]:
+    steps, place, cause = expectation.steps, expectation.steps_at, causes.STEPS_GROW
+    if request.expect != "constant" or not (steps and place and timed.grows(steps[0], steps[1])):
+        return []
+    seconds = [
+        run.main.seconds / max(1, count) for run, count in zip(timed.first, steps, strict=True)
+    ]
+    evidence = Evidence(steps, seconds, [0, 0], share=round(1 - steps[0] / steps[1], 3))
+    finding = Finding(
+        **vars(place),
+        kind="size",
+        cause=cause.name,
+        explanation=cause.explanation,
+        fix=cause.fix,
+        time_shows=place,
+        evidence=evidence,
+    )
+    return [] if request.allows(str(request.path(place.file)), place.line) else [finding]
+
+
+def _excused(judgement: Judgement, timed: Comparison) -> list[str]:
+    notes = []
+    for site, reason in judgement.steps.excused.items():
+        small, large = judgement.costs.get(site, Both(0.0, 0.0))
+        if reason == FULL_BATCH:
+            notes.append(f"Linear cost is expected: {reason}.")
+        elif large - small > SHARE_OF_STEPS and (place := _place(site, timed)):
+            notes.append(
+                f"Excused: {place.file}:{place.line} repeats work that grows, but {reason}."
+            )
+    for path in judgement.rare:
+        if not any(path[: len(other)] == other != path for other in judgement.rare):
+            place = line_at(timed.sources, path[-1].file, path[-1].line)
+            notes.append(f"Excused: {place.file}:{place.line} grows, but runs in few of the steps.")
+    return [*dict.fromkeys(notes)]
+
+
+def _why_unsure(judgement: Judgement, timed: Comparison, watched: Comparison | None) -> str | None:
+    if not all(run.main.is_sampled for run in timed.first):
+        return "The script took over SIGPROF, by which it is sampled. Turn its own profiler off."
+    if timed.first.large.ending == "timed_out":
+        return (
+            "Nothing had grown too much by then. Use smaller sizes, --steps, or a longer --timeout."
+        )
+    if judgement.unsure:
+        worst = max(
+            judgement.unsure,
+            key=lambda growth: (growth.exponent.small - growth.expected, growth.share),
+        )
+        key = [
+            node.key for node in descend(worst.node, worst.excess).lineage() if node.key.is_users
+        ][-1]
+        place, (low, high) = line_at(timed.sources, key.file, key.line), worst.exponent
+        return (
+            f"After {len(timed.runs.large)} runs at each size, {place.file}:{place.line} grows as "
+            f"size^{low:.1f} to size^{min(high, 9):.1f}, where size^{worst.expected} is expected. "
+            "Caches can do that too. Try larger sizes, further apart."
+        )
+    if not (_size_shows(timed) or (watched and _size_shows(watched))):
+        return (
+            "Nothing shows that the size reached the script: executions, bytes, memory and "
+            "time are the same at each size. Put {size} in its arguments, read SCALELAB_SIZE, "
+            "or use --set NAME or --data FILE. If it does reach it, try larger sizes."
+        )
+    if timed.ratio < LEAST_SIZE_RATIO:
+        return "The sizes are too close to clear the script. Make one 3 or 4 times the other."
+    return None
+
+
+def _size_shows(comparison: Comparison) -> bool:
+    small, large = comparison.first
+    scopes = {scope for process in large.processes for scope in process.operands}
+    shapes = [both for scope in scopes for both in comparison.operands(scope).values()]
+    work = [sum(stack.bytes for stack in run.main.stacks) for run in (small, large)]
+    return (
+        any(
+            comparison.grows(small.counts[site], count)
+            for site, count in large.counts.items()
+            if count > 2
+        )
+        or any(
+            comparison.grows(math.prod(one.shape), math.prod(other.shape)) for one, other in shapes
+        )
+        or work[1] > work[0]
+        or large.peak_bytes > 1.02 * small.peak_bytes + 4 * _MIB
+        or large.main.seconds > 1.5 * small.main.seconds + 0.05
+    )

@@ -1,0 +1,214 @@
+"""The answer for a script that was run once, from its recording alone."""
+
+import math
+from dataclasses import dataclass
+
+from scalelab.profiling.detect.batches import wasteful_picks
+from scalelab.profiling.detect.constants import CARRIES, LEAST_STEPS
+from scalelab.profiling.detect.drift import find_leak, find_slowdown, main_timeline
+from scalelab.profiling.explain import causes
+from scalelab.profiling.explain.drift import holder_of, leak_finding, slowdown_finding
+from scalelab.profiling.explain.gradients import Origin, origin_of_pick
+from scalelab.profiling.explain.growth import Explained
+from scalelab.profiling.explain.lines import line_at
+from scalelab.profiling.explain.time_spent import course, flame, hot_lines, phases
+from scalelab.profiling.model.recording import Measurement
+from scalelab.profiling.model.result import Evidence, Expectation, Finding, Line, Result, Verdict
+from scalelab.profiling.model.source import Sources
+from scalelab.profiling.model.tree import Paths
+from scalelab.profiling.recorder.recording import BACKWARD, Process, Timeline
+from scalelab.profiling.request import Request
+
+_SHORT_RUN_SECONDS = 1
+
+
+@dataclass
+class Assessment:
+    result: Result
+    explained: list[Explained]
+
+
+def assess_steps(run: Measurement, request: Request, sources: Sources) -> Assessment:
+    timeline = main_timeline(run.main)
+    steps, place = _steps(run.main, timeline, sources)
+    explained, hints = _whole_data_work(run.main, sources)
+    leaking, buffers, doubts = _leaks(run, steps, sources)
+    slowing, remarks = slowdowns(run, request, sources)
+    unique = {(f.file, f.line): f for f in [*slowing, *leaking][::-1]}
+    for leak in leaking:  # one holder, seen in both time and memory
+        same = [slow for slow in slowing if slow.evidence.holder == leak.evidence.holder]
+        for slow in same[:1]:
+            slow.evidence.bytes_per_step = leak.evidence.bytes_per_step
+            slow.evidence.steps_until_full = leak.evidence.steps_until_full
+            if unique.get((leak.file, leak.line)) is leak:
+                del unique[leak.file, leak.line]
+    findings = [
+        *(each.finding for each in explained),
+        *(f for f in [*slowing, *leaking] if unique.get((f.file, f.line)) is f),
+    ]
+    findings = [f for f in findings if not request.allows(str(request.path(f.file)), f.line)]
+    if steps < LEAST_STEPS:
+        doubts.insert(
+            0,
+            f"Too few steps to judge: {steps}, of at least {LEAST_STEPS}. Allow more with --seconds or --steps, or compare sizes with --data.",
+        )
+    if not run.main.is_sampled:
+        doubts.append(
+            "The script took over SIGPROF, by which it is sampled. Turn its own profiler off."
+        )
+    notes = [*doubts, *hints, *buffers, *remarks, *run.main.notes]
+    seconds = sum(bucket.wall for bucket in timeline.buckets) if timeline else 0
+    if not (findings or doubts) and seconds < _SHORT_RUN_SECONDS:
+        notes.append("The steps took under a second, which is too short for a slow drift to show.")
+    if request.allow:
+        notes.append(f"Allowed to grow, and so not judged: {', '.join(request.allow)}.")
+    verdict: Verdict = "grows" if findings else "inconclusive" if doubts else "ok"
+    result = Result(verdict, [], Expectation("constant", True, [steps], place), findings, notes)
+    result.stopped_early = run.ending != "finished"
+    result.hot_lines, result.phases = hot_lines(run, sources, in_steps=True), phases(run.main)
+    result.flame, result.course = (
+        flame(run.main, sources, in_steps=True),
+        course(timeline) if timeline else None,
+    )
+    return Assessment(result, [each for each in explained if each.finding in findings])
+
+
+def slowdowns(
+    run: Measurement, request: Request, sources: Sources
+) -> tuple[list[Finding], list[str]]:
+    findings: dict[object, Finding] = {}
+    notes = []
+    for process, timeline in _lasting_processes(run):
+        slowdown = find_slowdown(process, timeline, Paths(sources))
+        for node in slowdown.nodes if slowdown else []:
+            assert slowdown
+            if finding := slowdown_finding(slowdown, node, process, sources):
+                findings.setdefault(
+                    finding.evidence.holder or (finding.file, finding.line), finding
+                )
+            else:
+                notes = ["Steps got slower as their batches got larger, which is no fault."]
+    # What slows beside a known holder is most likely its doing.
+    known = [finding for finding in findings.values() if finding.evidence.holder]
+    kept = known or [*findings.values()]
+    return [
+        f for f in kept if not request.allows(str(request.path(f.file)), f.line)
+    ], [] if kept else notes
+
+
+def _lasting_processes(run: Measurement) -> list[tuple[Process, Timeline]]:
+    """A worker that ends with each epoch takes along whatever it has gathered."""
+    timelines = [(p, timeline) for p in run.processes if (timeline := main_timeline(p))]
+    lengths = [sum(bucket.wall for bucket in timeline.buckets) for _, timeline in timelines]
+    return [
+        pair
+        for pair, length in zip(timelines, lengths, strict=True)
+        if length > CARRIES * max(lengths)
+        # Nor is a loop a step if it only prepared for something longer.
+        and (pair[0].passes or pair[0].seconds - pair[1].ends_at <= length)
+    ]
+
+
+def _leaks(
+    run: Measurement, steps: int, sources: Sources
+) -> tuple[list[Finding], list[str], list[str]]:
+    """Findings, notes of buffers that are still filling, and doubts."""
+    findings: dict[tuple[str, int], Finding] = {}
+    buffers, doubts = [], []
+    for process, timeline in _lasting_processes(run):
+        if not (leak := find_leak(timeline)):
+            continue
+        holder = holder_of(leak, process)
+        if (
+            holder
+            and holder.limit
+            and holder.limit * holder.bytes_per_step / holder.items_per_step < process.memory_limit
+        ):
+            buffers.append(f"{holder.name} is still filling, up to its limit of {holder.limit:,}.")
+            continue
+        if holder is None and leak.memory == "resident":
+            doubts.append(
+                f"Memory grows by {leak.bytes_per_step / 1000:,.0f} kB a step, but nothing was seen "
+                "to keep it. A buffer that was set aside at the start may be filling, or the heap "
+                "fragmenting. Run longer, with --seconds, to see whether it levels off."
+            )
+            continue
+        if not process.is_main and steps:  # its steps are items
+            leak.bytes_per_step *= process.counts[timeline.site] / steps
+        if finding := leak_finding(leak, holder, process, timeline, sources):
+            findings.setdefault((finding.file, finding.line), finding)
+    return [*findings.values()], buffers, doubts[:1]
+
+
+def _whole_data_work(process: Process, sources: Sources) -> tuple[list[Explained], list[str]]:
+    """Findings, and hints where one size cannot tell."""
+    gradients = process.gradients
+    explained: list[Explained] = []
+    hints = []
+    for pick in wasteful_picks(gradients) if gradients else []:
+        origin = gradients and origin_of_pick(pick, gradients)
+        if origin and origin.cause.name == causes.DENSE_PARAMETER.name:
+            place = line_at(sources, *origin.path[-1][:2])
+            hints.append(
+                f"Each step updates all {origin.shapes[0][0]:,} rows of the parameter from "
+                f"{place.file}:{place.line}, and uses few. If it grows with your data, so does "
+                "each step: compare sizes with --data."
+            )
+        elif origin and all(origin.path != each.origin.path for each in explained if each.origin):
+            explained.append(
+                Explained(
+                    _from_origin(origin, process, pick.source_bytes // pick.steps, sources), origin
+                )
+            )
+    return explained, hints[:1]
+
+
+def _from_origin(origin: Origin, process: Process, fresh_bytes: int, sources: Sources) -> Finding:
+    assert process.gradients
+    place = line_at(sources, *origin.path[-1][:2])
+    backward = max(process.passes, key=lambda each: each.bytes)
+    watched = max(1, backward.watched)
+    evidence = Evidence([backward.count], measure="bytes", tensor_shapes=origin.shapes)
+    evidence.bytes_per_execution = [fresh_bytes or backward.bytes // watched]
+    evidence.seconds_per_execution = [] if fresh_bytes else [backward.seconds / backward.count]
+    total = process.gradients.bytes / max(1, process.gradients.passes - 1)
+    evidence.share = round(
+        min(1, (fresh_bytes or backward.bytes / process.gradients.passes) / max(1, total)), 3
+    )
+    shows = place if fresh_bytes or not backward.path else line_at(sources, *backward.path[-1][:2])
+    explanation = origin.cause.explanation.replace(
+        "grows with the data", f"has {math.prod(origin.shapes[0]):,} values"
+    )
+    return Finding(
+        **vars(place),
+        kind="size",
+        cause=origin.cause.name,
+        explanation=explanation,
+        fix=origin.cause.fix,
+        time_shows=shows,
+        evidence=evidence,
+    )
+
+
+def _steps(
+    process: Process, timeline: Timeline | None, sources: Sources
+) -> tuple[int, Line | None]:
+    if process.passes:
+        path = max(process.passes, key=lambda each: each.count).path
+        count = process.counts[process.sites.index(BACKWARD)]
+        return count, line_at(sources, *path[-1][:2]) if path else None
+    # A run may end before any loop has been chosen.
+    loops = [
+        at
+        for at, site in enumerate(process.sites)
+        if site.kind == "loop" and process.counts[at] >= LEAST_STEPS
+    ]
+    index = (
+        timeline.site if timeline else min(loops, key=lambda at: process.counts[at], default=None)
+    )
+    if index is None:
+        return 0, None
+    site = process.sites[index]
+    return process.counts[index] - (process.ending != "finished"), line_at(
+        sources, site.file, site.line
+    )

@@ -1,0 +1,301 @@
+"""Turns a leak or a slowdown into a finding: the line that keeps, or feeds, what grows."""
+
+import ast
+import math
+
+from scalelab.profiling.detect.constants import CARRIES
+from scalelab.profiling.detect.drift import Leak, Slowdown, in_parts
+from scalelab.profiling.detect.expectation import is_backward
+from scalelab.profiling.explain import causes
+from scalelab.profiling.explain.causes import Cause
+from scalelab.profiling.explain.lines import callers, descend, library_chain, line_at
+from scalelab.profiling.model.result import Evidence, Finding, Line
+from scalelab.profiling.model.source import Sources, Statement
+from scalelab.profiling.model.tree import Node
+from scalelab.profiling.recorder.recording import Frame, Holder, Process, Timeline
+
+# Fragmentation can multiply what a holder weighs, so a small part of the rise is enough to name it.
+_LEAST_EXPLAINED = 0.1
+_PREFERENCE = ("cache", "threads", "container", "graph", "garbage", "variable", "instances")
+
+_KEPT = {
+    "graph": Cause(
+        "graph_kept_across_steps",
+        "{name} is computed from its earlier value with gradients on, so it keeps the autograd "
+        "graph of every step.",
+        "Give it .item() or .detach() of each step's value, and drop any retain_graph=True.",
+    ),
+    "cache": Cause(
+        "unbounded_cache",
+        "{name} remembers every argument and result for as long as the script runs.",
+        "Give the cache a size. On a method, cache on the instance, so that it goes with it.",
+    ),
+    "cycle": Cause(
+        "unbounded_cache",
+        "itertools.cycle keeps a copy of every item of its first pass.",
+        "Start the iterable again in a loop: `while True: yield from items`.",
+    ),
+    "threads": Cause(
+        "threads_never_stopped",
+        "Each step starts a thread that never ends, and each thread keeps its data.",
+        "Stop and join the thread when the step is done with it, or reuse one.",
+    ),
+    "garbage": Cause(
+        "cycles_not_collected",
+        "The garbage collector is off, and each step leaves a {name} in a reference cycle.",
+        "Break the cycle, leave the collector on, or call gc.collect() now and then.",
+    ),
+    "callables": Cause(
+        "callback_added_per_step",
+        "Each step registers one more callback in {name}, and none is removed.",
+        "Register it once, or remove it when the step is done with it.",
+    ),
+    "views": Cause(
+        "view_keeps_its_base",
+        "{name} gains a small view at each step, and each view keeps the whole array it is of.",
+        "Store a copy: .copy() in NumPy, .clone() in torch.",
+    ),
+    "other": Cause(
+        "kept_per_step",
+        "{name} grows at each step, and nothing is taken out of it.",
+        "Keep only what is needed later, such as a number, or bound it, or write it to disk.",
+    ),
+}
+_UNKNOWN_HOLDER = Cause(
+    "unknown",
+    "Memory that is in use grows with each step. Nothing in Python was seen to hold it, so it may "
+    "be native code's. This line takes the most fresh memory.",
+    "Look at what this line makes, and what is still referring to it a step later.",
+)
+_FED = Cause(
+    "collection_grows_per_step",
+    "Each step adds to {name}, and each step goes through all of it.",
+    "Add to it once, or take the entry out when the step is done with it.",
+)
+_UNKNOWN_SLOWDOWN = Cause(
+    "unknown",
+    "This line takes longer with every step. Nothing in Python was seen to grow for it.",
+    "Look for something that it goes through and that each step adds to: a file, a folder, a table.",
+)
+
+
+def holder_of(leak: Leak, process: Process) -> Holder | None:
+    """Of those that explain about as much, the one that says the most."""
+    weighed = [
+        h for h in process.holders if h.bytes_per_step >= _LEAST_EXPLAINED * leak.bytes_per_step
+    ]
+    most = max((min(holder.bytes_per_step, leak.bytes_per_step) for holder in weighed), default=0)
+    graphs = [holder for holder in process.holders if holder.kind == "graph"]
+    if graphs and most < CARRIES * leak.bytes_per_step:  # a graph's tensors are not weighed
+        return next((holder for holder in graphs if holder.fed_at), graphs[0])
+    heavy = [holder for holder in weighed if holder.bytes_per_step >= CARRIES * most]
+    containers = [
+        holder for holder in process.holders if holder.holds_graphs and holder.kind == "container"
+    ]
+    return min(
+        heavy or containers,
+        key=lambda h: (
+            not (h.fed_at or h.made_at),
+            _PREFERENCE.index(h.kind),
+            -h.name.count(".") * (h.kind == "variable"),
+        ),
+        default=None,
+    )
+
+
+def leak_finding(
+    leak: Leak, holder: Holder | None, process: Process, timeline: Timeline, sources: Sources
+) -> Finding | None:
+    allocating = _takes_most_memory(process, timeline)
+    path = _feeding_path(holder) if holder else []
+    place = _creation(holder, sources) if holder else None
+    if not (place or path or allocating):
+        return None
+    line = place or line_at(sources, *(path or allocating)[-1][:2])
+    cause = _kept_cause(holder) if holder else _UNKNOWN_HOLDER
+    limit = process.cuda_limit if leak.memory == "cuda" else process.memory_limit
+    evidence = Evidence(measure="memory", share=1.0, bytes_per_step=round(leak.bytes_per_step))
+    evidence.steps_until_full = max(0, round((limit - leak.held) / leak.bytes_per_step))
+    evidence.memory = "cuda" if leak.memory == "cuda" else "main" if process.is_main else "worker"
+    evidence.holder = _described(holder) if holder else None
+    evidence.allocated_at = _allocation(holder, process, sources) if holder else None
+    evidence.allocated_at = evidence.allocated_at or (
+        line_at(sources, *allocating[-1][:2]) if allocating else None
+    )
+    return Finding(
+        **vars(line),
+        kind="memory",
+        cause=cause.name,
+        explanation=cause.explanation,
+        fix=cause.fix,
+        time_shows=line,
+        evidence=evidence,
+        called_from=[] if place else [line_at(sources, *frame[:2]) for frame in path[-2::-1]],
+    )
+
+
+def slowdown_finding(
+    slowdown: Slowdown, node: Node, process: Process, sources: Sources
+) -> Finding | None:
+    """None where the batches themselves got larger."""
+    chain = descend(node, slowdown.rise).lineage()
+    own = [each for each in chain if each.key.kind == "statement"]
+    statements = [sources.statement(each.key.file, each.key.line) for each in own]
+    blamed, holder, cause = own[-1], None, _UNKNOWN_SLOWDOWN
+    path: list[Frame] = []
+    if holder := _hidden_holder(chain, process):
+        path = _feeding_path(holder)
+        is_plain = holder.kind == "container" and not holder.holds_callables
+        cause = _formatted(_FED, holder) if is_plain else _kept_cause(holder)
+    elif named := _named_holder(statements, process, sources):
+        at, holder = named
+        blamed, statement = own[at], statements[at]
+        is_rebuilt = holder.name in statement.assigns
+        cause = causes.ACCUMULATION if is_rebuilt else causes.HISTORY
+        if holder.holds_callables:
+            path, cause = _feeding_path(holder), _kept_cause(holder)
+    elif _batches_grow(statements, process):
+        return None
+    shows = line_at(sources, blamed.key.file, blamed.key.line)
+    parts = in_parts(blamed)
+    evidence = Evidence(
+        seconds_per_execution=[parts[0], parts[-1]], holder=_described(holder) if holder else None
+    )
+    evidence.share = round(slowdown.rise(blamed) / in_parts(slowdown.root)[-1], 3)
+    if holder and holder.fed_at and not path:
+        evidence.fed_at = line_at(sources, *holder.fed_at[-1][:2])
+    at = chain.index(blamed)
+    return Finding(
+        **vars(line_at(sources, *path[-1][:2]) if path else shows),
+        kind="time",
+        cause=cause.name,
+        explanation=cause.explanation,
+        fix=cause.fix,
+        time_shows=shows,
+        evidence=evidence,
+        called_from=[] if path else callers(sources, [each.key for each in chain[:at]]),
+        inside=library_chain([each.key for each in chain[at:]]),
+    )
+
+
+def _hidden_holder(chain: list[Node], process: Process) -> Holder | None:
+    """One that the slow library code goes through, and that a line of the user's feeds."""
+    fed = [holder for holder in process.holders if holder.fed_at]
+    if any(is_backward(node.key.file) for node in chain):
+        return next((holder for holder in fed if holder.kind == "graph"), None)
+    slow = {(node.key.file, node.key.first_line) for node in chain if node.key.kind == "function"}
+    for holder in sorted(fed, key=lambda each: each.type != "list"):
+        readers = (process.frames[index] for index in holder.read_by)
+        if "." in holder.name and any((frame.file, frame.first_line) in slow for frame in readers):
+            return holder
+    return None
+
+
+def _named_holder(
+    statements: list[Statement], process: Process, sources: Sources
+) -> tuple[int, Holder] | None:
+    """One that a slow statement, or a loop around it, reads by name or through another name."""
+    lasting = [h for h in process.holders if h.kind != "variable" or _is_self_fed(h, sources)]
+    for indirectly in (False, True):
+        for at, statement in reversed([*enumerate(statements)]):
+            names = {name for each in (statement, *statement.loops[1:]) for name in each.reads}
+            names |= {
+                name for loop in statement.loops[-1:] if statement.function for name in loop.reads
+            }
+            if indirectly:
+                around = statement.loops[0].below() if statement.loops else ()
+                names |= {name for each in around if each.assigns & names for name in each.reads}
+            last_names = {name.rpartition(".")[2] for name in names}
+            for holder in lasting:
+                if holder.name.rpartition(".")[2] in last_names:
+                    return at, holder
+    return None
+
+
+def _is_self_fed(holder: Holder, sources: Sources) -> bool:
+    """Whether a variable is made from its own earlier value, unlike a batch."""
+    if not holder.fed_at:
+        return False
+    feeder, name = sources.statement(*holder.fed_at[-1][:2]), holder.name.rpartition(".")[2]
+    return name in {read.rpartition(".")[2] for read in feeder.reads}
+
+
+def _batches_grow(statements: list[Statement], process: Process) -> bool:
+    operands = [o for s in statements for o in process.operands.get(s.scope, {}).values()]
+    arrays = [operand for operand in operands if operand.type in ("Tensor", "ndarray", "DataFrame")]
+    rebound = [holder for holder in process.holders if holder.kind == "variable"]
+    return any(each.rises for each in arrays) or any(
+        h.type in ("Tensor", "ndarray") for h in rebound
+    )
+
+
+def _feeding_path(holder: Holder) -> list[Frame]:
+    """Whoever makes an object that starts a thread is the one to stop it."""
+    path = holder.fed_at
+    while holder.kind == "threads" and len(path) > 1 and path[-1].function == "__init__":
+        path = path[:-1]
+    return path
+
+
+def _creation(holder: Holder, sources: Sources) -> Line | None:
+    """A cache is mended where it is made, not where it is used."""
+    if holder.made_at:
+        return line_at(sources, *holder.made_at)
+    if holder.type.startswith("itertools.") and holder.fed_at:
+        statements = sources.statements(holder.fed_at[-1].file).values()
+        making = [s for s in statements if holder.type.rpartition(".")[2] in s.calls]
+        return line_at(sources, making[0].file, making[0].line) if making else None
+    return None
+
+
+def _allocation(holder: Holder, process: Process, sources: Sources) -> Line | None:
+    """The line that last assigned the largest value which the feeding line hands over."""
+    for frame in reversed(holder.fed_at):
+        feeder = sources.statement(frame.file, frame.line)
+        operands = process.operands.get(feeder.scope, {})
+        earlier = [
+            statement
+            for statement in dict.fromkeys(sources.statements(frame.file).values())
+            if statement.function is feeder.function and statement.line < feeder.line
+            if isinstance(statement.node, ast.Assign) and statement.loops[:1] == feeder.loops[:1]
+        ]
+        sizes = {name: math.prod(operands[name].shape) for name in feeder.reads & operands.keys()}
+        for name in sorted(sizes, key=lambda each: -sizes[each]):
+            if assigning := [statement for statement in earlier if name in statement.assigns]:
+                return line_at(sources, frame.file, assigning[-1].line)
+    return line_at(sources, *holder.fed_at[-1][:2]) if holder.fed_at else None
+
+
+def _takes_most_memory(process: Process, timeline: Timeline) -> list[Frame]:
+    faults: dict[tuple[Frame, ...], int] = {}
+    for bucket in timeline.buckets[len(timeline.buckets) // 2 :]:
+        for index, (_, _, count) in bucket.stacks.items():
+            frames = (process.frames[at] for at in process.stacks[index].frames)
+            if path := tuple(frame for frame in frames if frame.is_users):
+                faults[path] = faults.get(path, 0) + count
+    return [*max(faults, key=lambda path: faults[path], default=())]
+
+
+def _kept_cause(holder: Holder) -> Cause:
+    kind: str = "cycle" if holder.type == "itertools.cycle" else holder.kind
+    if kind not in _KEPT:
+        kind = "callables" if holder.holds_callables else "views" if holder.holds_views else "other"
+    cause = _KEPT[kind]
+    if kind == "other" and holder.holds_graphs:
+        explanation = "{name} gains a tensor at each step, and each keeps its autograd graph."
+        cause = _KEPT["graph"]._replace(explanation=explanation)
+    return _formatted(cause, holder)
+
+
+def _formatted(cause: Cause, holder: Holder) -> Cause:
+    return cause._replace(explanation=cause.explanation.format(name=holder.name))
+
+
+def _described(holder: Holder) -> str:
+    return {
+        "threads": "threads that are still running",
+        "graph": f"the autograd graph of {holder.name}",
+        "garbage": f"uncollected {holder.name} objects",
+        "instances": f"{holder.name} objects",
+        "cache": f"the cache of {holder.name}",
+    }.get(holder.kind, f"{holder.name} ({holder.type})")

@@ -1,0 +1,253 @@
+"""Turns what grows with the size into findings: one for each line to change, worst first."""
+
+import ast
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from scalelab.profiling.detect.constants import LEAST_STEPS
+from scalelab.profiling.detect.expectation import is_backward
+from scalelab.profiling.detect.growth import Growth
+from scalelab.profiling.detect.sizes import Comparison
+from scalelab.profiling.explain import causes
+from scalelab.profiling.explain.gradients import Origin, origins_of_growth
+from scalelab.profiling.explain.lines import callers, descend, library_chain, line_at
+from scalelab.profiling.model.recording import Both
+from scalelab.profiling.model.result import Cost, Evidence, Finding, OperandSizes
+from scalelab.profiling.model.source import Statement
+from scalelab.profiling.model.tree import Node
+from scalelab.profiling.recorder.recording import Frame, Operand, Pass
+
+
+@dataclass
+class Explained:
+    finding: Finding
+    origin: Origin | None = None
+
+
+def explain_growth(
+    grown: list[Growth], timed: Comparison, watched: Comparison | None
+) -> list[Explained]:
+    origins = origins_of_growth(watched) if watched else []
+    explained: dict[object, Explained] = {}
+    # The clock ranks them where it can tell.
+    for growth in sorted(grown, key=lambda each: (each.measure != "time", -each.share)):
+        chain = descend(growth.node, growth.excess).lineage()
+        found = _origins_behind(chain, origins)
+        for origin in found:
+            assert watched
+            place = line_at(timed.sources, *origin.path[-1][:2])
+            finding = from_origin(origin, timed, watched, growth)
+            explained.setdefault((place.file, place.line), Explained(finding, origin))
+        if not found:
+            finding = _from_chain(chain, growth, timed, watched)
+            if (finding.file, finding.line) not in explained and not _repeats(finding, explained):
+                explained[finding.file, finding.line] = Explained(finding)
+    return [*explained.values()]
+
+
+def _repeats(finding: Finding, explained: dict[object, Explained]) -> bool:
+    """Whether an earlier finding shows the same fault: on its way, or on the same data beside it."""
+    for earlier in (each.finding for each in explained.values()):
+        lines = [(line.file, line.line) for line in (finding.time_shows, *finding.called_from)]
+        theirs = [(line.file, line.line) for line in (earlier.time_shows, *earlier.called_from)]
+        is_beside = earlier.cause == finding.cause and earlier.called_from == finding.called_from
+        names = [
+            {operand.name for operand in each.evidence.operands} for each in (earlier, finding)
+        ]
+        if lines[0] in theirs or theirs[0] in lines or (is_beside and names[0] & names[1]):
+            return True
+    return False
+
+
+def _origins_behind(chain: list[Node], origins: list[Origin]) -> list[Origin]:
+    if any(is_backward(node.key.file) for node in chain):
+        return origins
+    places = {(node.key.file, node.key.line) for node in chain}
+    updates = any("/torch/optim/" in n.key.file or "clip_grad" in n.key.file for n in chain)
+    tensor = chain[-1].amounts[1].tensor
+    return [
+        origin
+        for origin in origins
+        if (origin.cause is causes.ALL_ROWS_FOR_A_BATCH and origin.path[-1][:2] in places)
+        or (
+            origin.cause.name == causes.DENSE_PARAMETER.name
+            and (updates or (tensor and tensor.shape == origin.shapes[-1]))
+        )
+    ]
+
+
+def from_origin(origin: Origin, timed: Comparison, watched: Comparison, growth: Growth) -> Finding:
+    sources = timed.sources
+    shows = max(watched.first.large.main.passes, key=lambda each: each.bytes).path
+    cost = cost_of_pass(shows, [run.main.passes for run in timed.first], watched)
+    evidence = Evidence(**vars(cost), measure="bytes", share=round(growth.share, 3))
+    evidence.tensor_shapes = origin.shapes if origin.shapes[0] != origin.shapes[-1] else None
+    return Finding(
+        **vars(line_at(sources, *origin.path[-1][:2])),
+        kind="size",
+        cause=origin.cause.name,
+        explanation=origin.cause.explanation,
+        fix=origin.cause.fix,
+        time_shows=line_at(sources, *(shows or origin.path)[-1][:2]),
+        evidence=evidence,
+    )
+
+
+def cost_of_pass(path: list[Frame], timed: list[list[Pass]], watched: Comparison) -> Cost:
+    cost = Cost()
+    for passes, run in zip(timed, watched.first, strict=True):
+        counted = next((each for each in run.main.passes if each.path == path), None)
+        if (
+            counted
+            and (clocked := next((each for each in passes if each.path == path), counted)).count
+        ):
+            cost.executions.append(clocked.count)
+            cost.seconds_per_execution.append(clocked.seconds / clocked.count)
+            cost.bytes_per_execution.append(round(counted.bytes / max(1, counted.count)))
+    return cost
+
+
+def _from_chain(
+    chain: list[Node], growth: Growth, timed: Comparison, watched: Comparison | None
+) -> Finding:
+    sources = timed.sources
+    at = _where_the_factor_enters(chain, growth, timed)
+    node, below = chain[at], [each.key for each in chain[at + 1 :]]
+    statement = sources.statement(node.key.file, node.key.line)
+    executions = timed.executions(statement)
+    is_repeated = growth.expected == 0 or (executions.large or 0) >= LEAST_STEPS
+    operands = _operands(statement, timed)
+    cause = _cause(chain[at:], statement, timed, is_repeated)
+    if growth.expected == 0 and cause.name in causes.LIKE_FULL_BATCH:
+        cause = cause._replace(fix=cause.fix + causes.FULL_BATCH_HINT)
+    inside = library_chain([key for key in below if not key.is_users])
+    evidence = Evidence(measure=growth.measure, share=round(growth.share, 3))
+    evidence.exponent = [round(min(value, 9), 2) for value in growth.exponent]
+    evidence.executions = [count or 1 for count in executions]
+    per_execution = _per_execution(node, growth, statement, evidence.executions)
+    if growth.measure == "time":
+        evidence.seconds_per_execution, evidence.bytes_per_execution = per_execution, [0, 0]
+    else:
+        evidence.bytes_per_execution = [*map(round, per_execution)]
+        evidence.seconds_per_execution = _seconds_at(statement, timed, evidence.executions)
+    if all(tensors := [amount.tensor for amount in chain[-1].amounts]):
+        evidence.tensor_shapes = [tensor.shape for tensor in tensors if tensor]
+    largest = sorted(operands.items(), key=lambda item: -math.prod(item[1].large.shape))[:3]
+    evidence.operands = [
+        OperandSizes(n, b.large.type, [b.small.shape, b.large.shape]) for n, b in largest
+    ]
+    evidence.growing_calls = [f"{f.function} ({Path(f.file).name}:{f.line})" for f in inside[:4]]
+    deepest = [key for key in (node.key, *below) if key.is_users][-1]
+    return Finding(
+        **vars(line_at(sources, statement.file, statement.line)),
+        kind="size",
+        cause=cause.name,
+        explanation=cause.explanation,
+        fix=cause.fix,
+        time_shows=line_at(sources, *(node.key if node.key.kind == "loop" else deepest)[1:3]),
+        evidence=evidence,
+        called_from=callers(sources, [each.key for each in chain[:at]]),
+        inside=inside,
+    )
+
+
+def _per_execution(
+    node: Node, growth: Growth, statement: Statement, executions: list[int]
+) -> list[float]:
+    """A step's cost is kept as if both sizes had run equally many, without the first."""
+    if growth.expected == 0:
+        own = growth.comparison.executions(statement).large or 1
+        return [amount.value / max(1, own - 1) for amount in node.amounts]
+    return [amount.value / count for amount, count in zip(node.amounts, executions, strict=True)]
+
+
+def _seconds_at(statement: Statement, timed: Comparison, executions: list[int]) -> list[float]:
+    seconds = []
+    for run, count in zip(timed.first, executions, strict=True):
+        total = 0.0
+        for process in run.processes:
+            own = {
+                at
+                for at, frame in enumerate(process.frames)
+                if frame.is_users and timed.sources.statement(frame.file, frame.line) is statement
+            }
+            total += sum(stack.cpu for stack in process.stacks if not own.isdisjoint(stack.frames))
+        seconds.append(total / count)
+    return seconds
+
+
+def _where_the_factor_enters(chain: list[Node], growth: Growth, timed: Comparison) -> int:
+    """Going inwards: the last of the user's lines that itself runs no more often than expected."""
+    last = 0
+    for at, node in enumerate(chain):
+        if not node.key.is_users:
+            continue
+        statement = timed.sources.statement(node.key.file, node.key.line)
+        if at and chain[last].key.kind == "statement":
+            if timed.grows(*timed.executions(statement), beyond=growth.expected):
+                return last
+            if _only_gets_the_data(statement, timed):
+                return last
+        last = at
+        if timed.grows(*timed.trips(statement), beyond=growth.expected):
+            return at
+        if node.key.kind == "statement" and statement.loops and _accumulates(statement, timed):
+            return at
+    return last
+
+
+def _only_gets_the_data(statement: Statement, timed: Comparison) -> bool:
+    """Whether its function is handed all of the data again and again, and nothing else new."""
+    if statement.function is None:
+        return False
+    names = [argument.arg for argument in statement.function.args.args if argument.arg != "self"]
+    operands, growing = timed.operands(statement.scope), timed.growing(statement.scope)
+    top = timed.sources.statement(statement.file, int(statement.scope.rpartition(":")[2]))
+    calls = timed.executions(top.inside[-1] if top.inside else top).large or 0
+    is_all = all(
+        name in growing or not operands[name].large.varies for name in names if name in operands
+    )
+    is_generator = any(each.has(ast.Yield, ast.YieldFrom) for each in top.below())
+    return (
+        calls >= LEAST_STEPS
+        and is_all
+        and not is_generator
+        and not growing.keys().isdisjoint(names)
+    )
+
+
+def _accumulates(statement: Statement, timed: Comparison) -> bool:
+    own = {name: both.large for name, both in _operands(statement, timed).items()}
+    clues = causes.Clues(statement, set(), own, is_repeated=True)
+    return bool(clues.accumulating & statement.assigns & statement.reads)
+
+
+def _operands(statement: Statement, timed: Comparison, scope: str = "") -> dict[str, Both[Operand]]:
+    growing = timed.growing(scope or statement.scope)
+    named = {name for name in growing if name in statement.reads}
+    owners = {name.rpartition(".")[0] for name in named}
+    return {name: growing[name] for name in sorted(named - owners)}
+
+
+def _cause(
+    chain: list[Node], blamed: Statement, timed: Comparison, is_repeated: bool
+) -> causes.Cause:
+    """The first that is recognised: on the blamed line, or on one that it leads to."""
+    keys = [node.key for node in chain]
+    functions = {key.function for key in keys if key.function}
+    functions |= {f"{Path(key.file).stem}.{key.function}" for key in keys if key.kind == "line"}
+    candidates = [(blamed, blamed.scope, functions)]
+    for key in [key for key in keys[1:] if key.kind in ("statement", "line")][-2:]:
+        scope = f"{key.file}:{key.first_line}" if key.kind == "line" else ""
+        candidates.append((timed.sources.statement(key.file, key.line), scope, set()))
+    found = []
+    for statement, scope, called in candidates:
+        operands = {name: both.large for name, both in _operands(statement, timed, scope).items()}
+        if tensor := chain[-1].amounts[1].tensor:
+            operands = operands or {"": Operand("Tensor", tensor.shape)}
+        found.append(causes.recognise(causes.Clues(statement, called, operands, is_repeated)))
+    # What a library does inside an honest call is no advice for the line that calls it.
+    deeper = found[1:] if found[0] is causes.UNKNOWN or keys[-1].is_users else []
+    specific = [cause for cause in [found[0], *deeper] if cause.name not in causes.LIKE_FULL_BATCH]
+    return next(iter(specific), next((c for c in found if c is not causes.UNKNOWN), causes.UNKNOWN))

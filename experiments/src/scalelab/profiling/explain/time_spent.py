@@ -1,0 +1,167 @@
+"""Where a step's time goes: the user's top lines, torch's phases, and a flame graph."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from scalelab.profiling.detect.drift import main_timeline
+from scalelab.profiling.detect.expectation import is_backward
+from scalelab.profiling.explain.lines import line_at
+from scalelab.profiling.model.recording import Measurement
+from scalelab.profiling.model.result import Course, Flame, HotLine
+from scalelab.profiling.model.source import Sources
+from scalelab.profiling.model.tree import Amount, Key, Node, Paths
+from scalelab.profiling.recorder.recording import BACKWARD, Frame, Process, Timeline
+
+_HOT_LINES, _LEAST_SHARE, _DEEPEST_FLAME = 8, 0.005, 40
+_PHASES = {
+    "data": "/torch/utils/data/",
+    "optimizer": "/torch/optim/",
+    "forward": "/torch/nn/",
+}
+
+
+def hot_lines(run: Measurement, sources: Sources, in_steps: bool) -> list[HotLine]:
+    """Time spent waiting for workers or threads goes to the lines that they are running."""
+    lines: dict[tuple[str, int, bool], list[float]] = defaultdict(lambda: [0.0, 0.0])
+    helpers = [*_helpers_lines(run, sources)]
+    helping, total = sum(seconds for _, seconds, _ in helpers), 0.0
+    for frames, cpu, wall in _spent(run.main, in_steps):
+        total += wall
+        if helping and _waits_for_helpers(frames):
+            for place, seconds, idle in helpers:
+                lines[*place, True][0] += wall * seconds / helping
+                lines[*place, True][1] += wall * idle / helping
+        elif place_of := _innermost(frames, sources):
+            lines[*place_of, False][0] += wall
+            lines[*place_of, False][1] += max(0.0, wall - cpu)
+    hottest = sorted(lines.items(), key=lambda item: -item[1][0])[:_HOT_LINES]
+    return [
+        HotLine(
+            **vars(line_at(sources, file, line)),
+            share=round(wall / total, 3),
+            waiting=round(idle / total, 3),
+            in_worker=in_worker,
+        )
+        for (file, line, in_worker), (wall, idle) in hottest
+        if wall > _LEAST_SHARE * total
+    ]
+
+
+def phases(process: Process) -> dict[str, float]:
+    if not process.passes:
+        return {}
+    seconds = dict.fromkeys(("data", "forward", "backward", "optimizer", "other"), 0.0)
+    for frames, _, wall in _spent(process, in_steps=True):
+        files = [frame.file for frame in frames]
+        # Lightning runs a whole step within the optimizer's call, so the innermost counts.
+        inner = (name for file in files[::-1] for name, part in _PHASES.items() if part in file)
+        is_data = any(_PHASES["data"] in file for file in files)
+        seconds[
+            "backward"
+            if any(map(is_backward, files))
+            else "data"
+            if is_data
+            else next(inner, "other")
+        ] += wall
+    total = sum(seconds.values())
+    return {name: round(value / total, 3) for name, value in seconds.items()} if total else {}
+
+
+def flame(process: Process, sources: Sources, in_steps: bool) -> Flame | None:
+    root, paths = Node.root(1), Paths(sources)
+    for frames, _, wall in _spent(process, in_steps):
+        path = [key for key in paths.through(frames) if key.kind in ("statement", "function")]
+        root.add(tuple(path[:_DEEPEST_FLAME]), 0, Amount(wall))
+    total = root.amounts[0].value
+
+    def drawn(node: Node) -> Flame:
+        wide = [
+            child
+            for child in node.children.values()
+            if child.amounts[0].value > _LEAST_SHARE * total
+        ]
+        wide.sort(key=lambda child: -child.amounts[0].value)
+        share = round(node.amounts[0].value / total, 4)
+        return Flame(_label(node.key, sources), share, node.key.is_users, [*map(drawn, wide)])
+
+    return drawn(root) if total else None
+
+
+def course(timeline: Timeline) -> Course:
+    buckets = timeline.buckets
+    return Course(
+        [bucket.last_step for bucket in buckets],
+        [None if bucket.is_slowed else round(bucket.wall / bucket.steps, 7) for bucket in buckets],
+        [bucket.memory + bucket.cuda for bucket in buckets],
+    )
+
+
+def _spent(process: Process, in_steps: bool) -> Iterator[tuple[list[Frame], float, float]]:
+    """The main thread's stacks with their CPU and wall time, where the probe did not slow them."""
+    timeline = main_timeline(process) if in_steps else None
+    clean = [bucket for bucket in timeline.buckets if not bucket.is_slowed] if timeline else []
+    if len(clean) > 2:
+        spent = [
+            (process.stacks[at], cpu, wall)
+            for b in clean
+            for at, (cpu, wall, _) in b.stacks.items()
+        ]
+    else:
+        step = (
+            timeline.site
+            if timeline
+            else process.sites.index(BACKWARD)
+            if in_steps and process.sites
+            else -1
+        )
+        stacks = [stack for stack in process.stacks if step in stack.within and stack.wall]
+        spent = [(stack, stack.cpu, stack.wall) for stack in stacks or process.stacks]
+    for stack, cpu, wall in spent:
+        if stack.is_main_thread and wall:
+            # Page faults are left out of the CPU time, and are no waiting.
+            yield (
+                [process.frames[at] for at in stack.frames],
+                wall if stack.page_faults else cpu,
+                wall,
+            )
+
+
+def _helpers_lines(
+    run: Measurement, sources: Sources
+) -> Iterator[tuple[tuple[str, int], float, float]]:
+    for process in run.processes:
+        for stack in process.stacks:
+            frames = [process.frames[at] for at in stack.frames]
+            is_helper = not (process.is_main and stack.is_main_thread)
+            if (
+                is_helper
+                and not _waits_for_helpers(frames)
+                and (place := _innermost(frames, sources))
+            ):
+                yield (
+                    place,
+                    stack.wall,
+                    0.0 if stack.page_faults else max(0.0, stack.wall - stack.cpu),
+                )
+
+
+def _waits_for_helpers(frames: list[Frame]) -> bool:
+    waits = (
+        "/threading.py",
+        "/selectors.py",
+        "/multiprocessing/connection.py",
+        "/joblib/parallel.py",
+    )
+    return bool(frames) and frames[-1].file.endswith(waits)
+
+
+def _innermost(frames: list[Frame], sources: Sources) -> tuple[str, int] | None:
+    frame = next((frame for frame in frames[::-1] if frame.is_users), None)
+    return (frame.file, sources.statement(frame.file, frame.line).line) if frame else None
+
+
+def _label(key: Key, sources: Sources) -> str:
+    if key.is_users:
+        return f"{Path(key.file).name}:{key.line}  {sources.text(key.file, key.line)[:80]}"
+    return f"{key.function} ({Path(key.file).name})" if key.file else "all"

@@ -1,0 +1,123 @@
+"""Reads what one run of the script left in its folder."""
+
+import json
+import linecache
+import re
+import signal
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from scalelab.errors import ScriptFailedError
+from scalelab.profiling.model.recording import Ending, Measurement
+from scalelab.profiling.recorder.protocol import (
+    LOG_FILE,
+    MAIN_FILE,
+    STUCK_FILE,
+    WORKER_FILES,
+    Reply,
+    Task,
+)
+from scalelab.profiling.recorder.recording import Frame, Process, Stack
+
+_LOG_TAIL_BYTES, _LOG_TAIL_LINES = 4000, 20
+
+
+@dataclass
+class Outcome:
+    """With a `problem`, the measurement is as far as the script got."""
+
+    folder: Path
+    measurement: Measurement
+    problem: str | None
+    advice: str = ""
+
+    @property
+    def last_line(self) -> str:
+        return log_tail(self.folder).rpartition("\n")[2] or self.problem or ""
+
+    def checked(self) -> "Outcome":
+        if self.problem:
+            raise MeasurementFailedError(self)
+        return self
+
+
+class MeasurementFailedError(ScriptFailedError):
+    def __init__(self, outcome: Outcome) -> None:
+        self.size, self.log = outcome.measurement.size, outcome.folder / LOG_FILE
+        where = "The" if self.size is None else f"At size {self.size:,} the"
+        ending = f" Its output ends:\n\n{tail}" if (tail := log_tail(outcome.folder)) else ""
+        super().__init__(f"{where} script {outcome.problem}.{ending}\n\n{outcome.advice}".strip())
+
+
+def read_outcome(task: Task, reply: Reply) -> Outcome:
+    folder = Path(task.folder)
+    main = _read(folder / MAIN_FILE) if (folder / MAIN_FILE).exists() else Process(is_main=True)
+    workers = [_read(file) for file in sorted(folder.glob(WORKER_FILES.format("*")))]
+    stuck = _stuck_frames(folder, main)
+    if reply.timed_out and main.ending == "running" and stuck:
+        _charge_the_rest(main, stuck, reply.cpu_seconds)
+    problem = _problem(reply, task, main, stuck)
+    ending: Ending = "finished" if main.ending == "finished" else "stopped"
+    ending = "timed_out" if reply.timed_out else "failed" if problem else ending
+    change = task.fix.change if task.fix else None
+    measurement = Measurement(
+        task.size, task.mode, [main, *workers], ending, reply.peak_bytes, change
+    )
+    return Outcome(folder, measurement, problem)
+
+
+def log_tail(folder: Path) -> str:
+    if not (log := folder / LOG_FILE).exists():
+        return ""
+    with log.open("rb") as file:
+        file.seek(max(0, log.stat().st_size - _LOG_TAIL_BYTES))
+        lines = file.read().decode(errors="replace").splitlines()
+    return "\n".join(lines[-_LOG_TAIL_LINES:]).strip("\n")
+
+
+def _read(file: Path) -> Process:
+    return msgspec.convert(json.loads(file.read_bytes()), Process, str_keys=True)
+
+
+def _problem(reply: Reply, task: Task, main: Process, stuck: list[Frame]) -> str | None:
+    if reply.timed_out:
+        lines = [
+            f", in {Path(frame.file).name}:{frame.line}: `{linecache.getline(frame.file, frame.line).strip()}`"
+            for frame in stuck
+            if frame.is_users
+        ]
+        return f"ran past the limit of {task.timeout:g} s{''.join(lines[-1:])}. Use smaller sizes, or raise --timeout"
+    if reply.status < 0:
+        hint = ", as happens when memory runs out" if -reply.status == signal.SIGKILL else ""
+        return f"was killed by signal {-reply.status} ({signal.strsignal(-reply.status)}){hint}"
+    if reply.status:
+        return f"failed with exit status {reply.status}"
+    if main.ending == "running":
+        return "left through os._exit or exec, so its profile was never saved"
+    return None
+
+
+def _stuck_frames(folder: Path, main: Process) -> list[Frame]:
+    """Where it was when it was asked to stop, outermost first."""
+    file = folder / STUCK_FILE
+    lines = re.findall(
+        r'File "(.+)", line (\d+) in (.+)', file.read_text() if file.exists() else ""
+    )
+    own = {*main.user_files, *(frame.file for frame in main.frames if frame.is_users)}
+    first_lines = {(frame.file, frame.function): frame.first_line for frame in main.frames}
+    return [
+        Frame(file, int(line), name, first_lines.get((file, name), 1), file in own)
+        for file, line, name in lines[::-1]
+        if "/profiling/recorder/" not in file and not file.startswith("<frozen")
+    ]
+
+
+def _charge_the_rest(main: Process, frames: list[Frame], cpu_seconds: float) -> None:
+    """It never came back from a native call, which so took all of the time since its last save."""
+    seconds = max(0.0, cpu_seconds - main.cpu_seconds)
+    indices = [*range(len(main.frames), len(main.frames) + len(frames))]
+    main.frames += frames
+    main.stacks.append(Stack(indices, [], cpu=seconds, wall=seconds, samples=1))
+    main.seconds += seconds

@@ -1,0 +1,124 @@
+"""What a profile concludes. These are the keys of its record."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Verdict = Literal["ok", "grows", "inconclusive"]
+FindingKind = Literal["size", "time", "memory"]
+
+
+@dataclass
+class Line:
+    file: str
+    line: int
+    source: str
+
+
+@dataclass
+class LibraryFrame:
+    file: str
+    line: int
+    function: str
+    package: str = ""
+    version: str = ""
+
+
+@dataclass
+class OperandSizes:
+    name: str
+    type: str
+    shapes: list[list[int]]
+
+
+@dataclass
+class Cost:
+    """Each list has a figure for each size or, in one run, for its early and its late steps."""
+
+    executions: list[int] = field(default_factory=list)
+    seconds_per_execution: list[float] = field(default_factory=list)
+    bytes_per_execution: list[int] = field(default_factory=list)
+
+
+@dataclass
+class Evidence(Cost):
+    measure: Literal["time", "bytes", "memory"] = "time"
+    share: float = 0.0
+    exponent: list[float] | None = None
+    """The interval of p, where the cost grows as size ** p."""
+    tensor_shapes: list[list[int]] | None = None
+    operands: list[OperandSizes] = field(default_factory=list)
+    growing_calls: list[str] = field(default_factory=list)
+    holder: str | None = None
+    bytes_per_step: int | None = None
+    steps_until_full: int | None = None
+    memory: Literal["main", "worker", "cuda"] | None = None
+    allocated_at: Line | None = None
+    fed_at: Line | None = None
+
+
+@dataclass
+class Proof(Cost):
+    change: str = ""
+    verdict: Literal["ok", "grows", "failed"] = "failed"
+    same_losses: bool | None = None
+    error: str | None = None
+
+
+@dataclass
+class Finding(Line):
+    kind: FindingKind
+    cause: str
+    explanation: str
+    fix: str
+    time_shows: Line
+    evidence: Evidence
+    called_from: list[Line] = field(default_factory=list)
+    inside: list[LibraryFrame] = field(default_factory=list)
+    proof: Proof | None = None
+
+
+@dataclass
+class Expectation:
+    growth: Literal["constant", "linear"]
+    inferred: bool
+    steps: list[int] | None
+    steps_at: Line | None
+
+
+@dataclass
+class HotLine(Line):
+    share: float
+    waiting: float = 0.0
+    """The part of its share in which the CPU was idle."""
+    in_worker: bool = False
+
+
+@dataclass
+class Flame:
+    name: str
+    share: float
+    is_users: bool
+    children: list["Flame"]
+
+
+@dataclass
+class Course:
+    """One run's steps in order, each figure for a stretch that ends at that step."""
+
+    steps: list[int]
+    seconds_per_step: list[float | None]
+    memory_bytes: list[int]
+
+
+@dataclass
+class Result:
+    verdict: Verdict
+    sizes: list[int]
+    expectation: Expectation
+    findings: list[Finding]
+    notes: list[str]
+    stopped_early: bool = False
+    hot_lines: list[HotLine] = field(default_factory=list)
+    phases: dict[str, float] = field(default_factory=dict)
+    flame: Flame | None = None
+    course: Course | None = None

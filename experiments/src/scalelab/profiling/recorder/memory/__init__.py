@@ -1,0 +1,1 @@
+"""What grows from step to step, what holds it, and which line feeds it."""

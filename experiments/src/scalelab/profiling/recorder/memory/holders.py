@@ -1,0 +1,188 @@
+"""Compares two censuses, and says what grew and by how many bytes."""
+
+import functools
+import gc
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import compress, islice
+from types import FrameType
+from typing import Any
+
+from ..ownership import UserFiles
+from ..recording import Holder
+from ..sampling.values import array_shape, attributes, is_tensor, length, variables
+from .census import Census, Variable, names_of, scope_of
+from .weight import Scale
+
+_MOST_WEIGHED, _MOST_KEPT, _ITEMS_WEIGHED, _OBJECTS_WEIGHED = 40, 8, 24, 20_000
+_CACHE = type(functools.lru_cache()(id))
+
+Gauge = Callable[[FrameType], object]
+"""Gives something that changes when a holder is fed, or None where it is out of sight."""
+
+
+@dataclass
+class Suspect:
+    holder: Holder
+    gauge: Gauge
+
+
+def growing_containers(
+    before: Census,
+    now: Census,
+    containers: dict[int, Any],
+    roots: dict[Variable, Any],
+    own: set[int],
+) -> list[Suspect]:
+    """`own` are the ids of the recorder's containers."""
+    steps = now.step - before.step
+    growth = {
+        key: n - before.lengths.get(key, n) for key, n in now.lengths.items() if key not in own
+    }
+    grown = sorted((key for key in growth if growth[key] > 0), key=lambda key: -growth[key])
+    found = []
+    for key in grown[:_MOST_WEIGHED]:
+        container, count = containers[key], min(growth[key], _ITEMS_WEIGHED)
+        scale, (older, newer) = Scale(_OBJECTS_WEIGHED), _last_items(container, count)
+        scale.skip(container)
+        scale.weigh(older)
+        scale.budget *= 2
+        scale.has_views = False
+        each = scale.weigh(newer) / count
+        kind: Any = "threads" if container is vars(threading)["_active"] else "container"
+        holder = Holder(kind, "", type(container).__name__, now.step, growth[key] / steps, 0.0)
+        holder.bytes_per_step = each * holder.items_per_step
+        holder.holds_views, holder.holds_graphs = scale.has_views, scale.nodes > 0
+        holder.holds_callables = any(map(callable, newer))
+        holder.limit = container.maxlen if isinstance(container, deque) else None
+        found.append((holder, container))
+    found.sort(key=lambda pair: -pair[0].bytes_per_step)
+    _name(found, roots)
+    return [Suspect(holder, _length_gauge(container)) for holder, container in found]
+
+
+def growing_variables(before: Census, now: Census, roots: dict[Variable, Any]) -> list[Suspect]:
+    """Those that are bound anew, or that grow deep inside."""
+    steps, suspects = now.step - before.step, []
+    for variable, (size, nodes) in now.weights.items():
+        earlier_size, earlier_nodes = before.weights.get(variable, (size, nodes))
+        value = roots[variable]
+        if size > earlier_size:
+            kind: Any = "graph" if nodes > earlier_nodes and is_tensor(value) else "variable"
+            rate, items = (size - earlier_size) / steps, (nodes - earlier_nodes) / steps
+            holder = Holder(kind, variable.name, type(value).__name__, now.step, items, rate)
+            suspects.append((nodes, Suspect(holder, _variable_gauge(variable))))
+    # Of graphs that grow together, the smallest is the one that the others are computed from.
+    suspects.sort(
+        key=lambda pair: (pair[1].holder.kind != "graph", pair[0], -pair[1].holder.bytes_per_step)
+    )
+    return [suspect for _, suspect in suspects][: 2 * _MOST_KEPT]
+
+
+def growing_instances(before: Census, now: Census, user_files: UserFiles) -> list[Suspect]:
+    """Of the user's classes, whatever holds them."""
+    steps, suspects = now.step - before.step, []
+    for kind, added in (now.instances - before.instances).most_common(_MOST_WEIGHED):
+        file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+        if (file and user_files[file]) or (not gc.isenabled() and kind.__flags__ & 1 << 9):
+            objects = gc.get_objects()
+            instances = [*compress(objects, map({kind}.__contains__, map(type, objects)))]
+            scale, count = Scale(_OBJECTS_WEIGHED), min(added, _ITEMS_WEIGHED, len(instances) // 2)
+            scale.weigh(instances[: max(1, count)])
+            each = scale.weigh(instances[len(instances) - count :]) / max(1, count)
+            name: Any = "instances" if gc.isenabled() else "garbage"
+            holder = Holder(
+                name, kind.__name__, kind.__name__, now.step, added / steps, each * added / steps
+            )
+            suspects.append(Suspect(holder, _instance_gauge(kind)))
+        if len(suspects) == 3:
+            break
+    return suspects
+
+
+def _last_items(container: Any, count: int) -> tuple[list[Any], list[Any]]:
+    """Some older items, whose weight stands for what all share, and the newest."""
+    if isinstance(container, dict):
+        pairs = [*islice(reversed(dict.items(container)), 2 * count)]
+        return [p for pair in pairs[count:] for p in pair], [
+            p for pair in pairs[:count] for p in pair
+        ]
+    base: Any = next(base for base in (list, deque, set) if isinstance(container, base))
+    items = [
+        *islice(
+            base.__iter__(container) if base is set else base.__reversed__(container), 2 * count
+        )
+    ]
+    return items[count:], items[:count]
+
+
+def _name(found: list[tuple[Holder, Any]], roots: dict[Variable, Any]) -> None:
+    names = names_of({id(container) for _, container in found}, roots)
+    unnamed = {id(c): holder for holder, c in found[:_MOST_KEPT] if id(c) not in names}
+    for holder, container in found:
+        holder.name = names.get(id(container), f"a {holder.type}")
+    if not unnamed:
+        return
+    owners = gc.get_referrers(*(container for _, container in found if id(container) in unnamed))
+    for owner in owners:
+        own = owner if type(owner) is dict else attributes(owner)
+        prefix = own.get("__name__") if type(owner) is dict else type(owner).__name__
+        for key, value in own.items():
+            if id(value) in unnamed and type(key) is str:
+                unnamed[id(value)].name = f"{prefix}.{key}" if type(prefix) is str else key
+        if type(owner) is _CACHE:
+            for holder in (unnamed[id(p)] for p in gc.get_referents(owner) if id(p) in unnamed):
+                function = owner.__wrapped__
+                holder.kind, holder.name = "cache", function.__qualname__
+                holder.limit = owner.cache_info().maxsize
+                with suppress(AttributeError):
+                    holder.made_at = function.__code__.co_filename, function.__code__.co_firstlineno
+        elif type(owner).__module__ == "itertools":
+            for holder in (unnamed[id(p)] for p in gc.get_referents(owner) if id(p) in unnamed):
+                holder.kind, holder.type = "cache", f"itertools.{type(owner).__name__}"
+                holder.name = names_of({id(owner)}, roots).get(id(owner), holder.type)
+
+
+def _length_gauge(container: Any) -> Gauge:
+    return lambda frame: length(container)
+
+
+def _instance_gauge(kind: type) -> Gauge:
+    return lambda frame: sys.getrefcount(kind)  # each instance refers to its class
+
+
+def _variable_gauge(variable: Variable) -> Gauge:
+    first, *rest = variable.name.split(".")
+
+    def gauge(frame: FrameType | None) -> object:
+        while frame and scope_of(frame) != variable.scope:
+            if variable.scope == (frame.f_globals.get("__file__"), 0):
+                break
+            frame = frame.f_back
+        if frame is None:
+            return None
+        value: Any = (variables(frame) if variable.scope[1] else frame.f_globals).get(first)
+        for name in rest:
+            value = (vars(value) if isinstance(value, type) else attributes(value)).get(name)
+        inside = [*islice(dict.values(value), 200)] if isinstance(value, dict) else []
+        version = value._version if is_tensor(value) and not value.is_inference() else 0
+        return id(value), version, length(value), array_shape(value), [*map(length, inside)]
+
+    return gauge
+
+
+def recorders_containers(probe: object) -> set[int]:
+    """The ids of the containers that the recorder's own objects hold."""
+    package, ids, queue = str(__package__).rpartition(".")[0], set(), [probe]
+    for value in queue:
+        is_ours = type(value).__module__.startswith(package)
+        if id(value) not in ids and (
+            is_ours or isinstance(value, list | dict | set | deque | tuple)
+        ):
+            ids.add(id(value))
+            queue += [part for part in gc.get_referents(value) if not isinstance(part, type)]
+    return ids

@@ -1,0 +1,178 @@
+"""Looks for what grows with the steps, once their time or memory seems to.
+
+It takes a census at two steps, and then traces a few steps to see which line feeds each holder.
+"""
+
+import gc
+import sys
+import time
+from collections import Counter
+from types import FrameType
+from typing import Any
+
+from ..ownership import UserFiles
+from ..recording import Frame, Holder, Timeline
+from ..sampling.sampler import Sampler
+from .census import Census, take_census, user_scopes, user_variables
+from .holders import (
+    Suspect,
+    growing_containers,
+    growing_instances,
+    growing_variables,
+    recorders_containers,
+)
+
+_LEAST_BUCKETS, _LEAST_STEPS_APART, _MOST_WATCHED = 6, 6, 10
+# Hints enough to look. The judgement comes later, from the whole run.
+_MEMORY_RISE, _TIME_RISE = 1 << 20, 1.2
+# After the first, a hunt must leave the script nearly all of the time.
+_SHARE_OF_TIME, _FREE_SECONDS = 0.02, 1.0
+_FEEDINGS_WANTED, _MOST_EVENTS = 3, 30_000
+
+
+class Hunt:
+    def __init__(self, probe: object, sampler: Sampler, user_files: UserFiles) -> None:
+        self.holders: list[Holder] = []
+        self._probe, self._sampler, self._user_files = probe, sampler, user_files
+        self._first: Census | None = None
+        self._watch: _Watch | None = None
+        self._site, self._next_step, self._cost = -1, 0, 0.0
+        self._collector_off_at: list[Frame] = []
+        self._note_who_disables_collection()
+
+    @property
+    def is_watching(self) -> bool:
+        return self._watch is not None
+
+    def between_steps(self, timeline: Timeline, step: int, now: float, frame: FrameType) -> None:
+        if timeline.site != self._site:
+            self.finish()
+            self._site, self._first, self._next_step = timeline.site, None, 0
+        started = time.perf_counter()
+        if self._watch:
+            if step >= self._next_step or self._watch.has_seen_enough:
+                self.finish()
+                self._next_step = 2 * step
+        elif step < self._next_step:
+            return
+        elif self._first:
+            self._compare(self._first, step, frame)
+        elif self._cost < _FREE_SECONDS + _SHARE_OF_TIME * now and _seems_to_grow(timeline):
+            self._first = take_census(step, self._roots(frame))[0]
+            self._next_step = step + max(_LEAST_STEPS_APART, step // 4)
+        self._cost += time.perf_counter() - started
+
+    def finish(self) -> None:
+        if self._watch:
+            self._watch.stop()
+            self._watch = None
+
+    def _roots(self, frame: FrameType) -> Any:
+        modules = self._user_files.modules()
+        return user_variables(user_scopes(frame, modules, self._user_files))
+
+    def _compare(self, before: Census, step: int, frame: FrameType) -> None:
+        roots, own = self._roots(frame), recorders_containers(self._probe)
+        now, containers = take_census(step, roots)
+        in_containers = growing_containers(before, now, containers, roots, own)
+        others = growing_variables(before, now, roots)
+        instances = growing_instances(before, now, self._user_files)
+        suspects = [*in_containers[:_MOST_WATCHED], *others, *instances]
+        self.holders, self._first = [suspect.holder for suspect in suspects], None
+        for holder in self.holders:
+            if holder.kind == "garbage" and self._collector_off_at:
+                holder.made_at = self._collector_off_at[-1][:2]
+        self._next_step = step + (step - before.step if suspects else step)
+        if suspects and sys.gettrace() is None:
+            self._watch = _Watch(suspects, self._sampler, self._user_files, frame)
+
+    def _note_who_disables_collection(self) -> None:
+        disable, stacks = gc.disable, self._sampler.stacks
+
+        def note_and_disable() -> None:
+            self._collector_off_at = stacks.user_path(stacks.path(sys._getframe(1)))
+            disable()
+
+        gc.disable = note_and_disable
+
+
+class _Watch:
+    """Traces the user's lines, and reads each suspect's gauge after each."""
+
+    def __init__(
+        self, suspects: list[Suspect], sampler: Sampler, user_files: UserFiles, frame: FrameType
+    ) -> None:
+        self._suspects, self._sampler, self._user_files = suspects, sampler, user_files
+        self._readings = [suspect.gauge(frame) for suspect in suspects]
+        self._feeders: list[Counter[tuple[int, ...]]] = [Counter() for _ in suspects]
+        self._running = sampler.stacks.path(frame).user_frames
+        self._events, self._is_on = 0, True
+        sys.settrace(self._on_call)
+        outer: FrameType | None = frame
+        while outer:
+            if user_files[outer.f_code.co_filename]:
+                outer.f_trace = self._on_line
+            outer = outer.f_back
+
+    @property
+    def has_seen_enough(self) -> bool:
+        return not self._is_on or all(f.total() >= _FEEDINGS_WANTED for f in self._feeders)
+
+    def stop(self) -> None:
+        self._is_on = False
+        if sys.gettrace() == self._on_call:
+            sys.settrace(None)
+        frame: FrameType | None = sys._getframe()
+        while frame:
+            frame.f_trace = None if frame.f_trace == self._on_line else frame.f_trace
+            frame = frame.f_back
+
+    def _on_call(self, frame: FrameType, event: str, arg: Any) -> Any:
+        if not self._user_files[frame.f_code.co_filename]:
+            return None
+        return self._on_line(frame, event, arg)
+
+    def _on_line(self, frame: FrameType, event: str, arg: Any) -> Any:
+        if not self._is_on:
+            return None
+        self._sampler.suspend()
+        try:
+            self._read_gauges(frame)
+            following = frame.f_back if event == "return" else frame
+            self._running = self._sampler.stacks.path(following).user_frames
+            self._events += 1
+            if self._events > _MOST_EVENTS:
+                self.stop()
+        except Exception:
+            self.stop()
+        finally:
+            self._sampler.resume()
+        return self._on_line
+
+    def _read_gauges(self, frame: FrameType) -> None:
+        for at, suspect in enumerate(self._suspects):
+            before, now = self._readings[at], suspect.gauge(frame)
+            if now is None:
+                continue
+            self._readings[at] = now
+            is_fed = (
+                now > before if isinstance(now, int) and isinstance(before, int) else now != before
+            )
+            if self._running and before is not None and is_fed:
+                self._feeders[at][self._running] += 1
+                path = self._feeders[at].most_common(1)[0][0]
+                suspect.holder.fed_at = [self._sampler.stacks.frames[index] for index in path]
+
+
+def _seems_to_grow(timeline: Timeline) -> bool:
+    buckets = timeline.buckets
+    if len(buckets) < _LEAST_BUCKETS:
+        return False
+    third = len(buckets) // 3
+    parts = buckets[:third], buckets[third:-third], buckets[-third:]
+    held = [min(bucket.memory + bucket.cuda for bucket in part) for part in parts]
+    took = [min(bucket.wall / bucket.steps for bucket in part) for part in parts]
+    took[0] = min(took[:2])  # the first steps are slow in any script
+    return held[2] - held[1] > _MEMORY_RISE or (
+        took[2] > _TIME_RISE * took[0] and took[2] > took[1]
+    )

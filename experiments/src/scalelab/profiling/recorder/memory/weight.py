@@ -1,0 +1,96 @@
+"""How many bytes some objects keep alive."""
+
+import gc
+import sys
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+from ..sampling.values import is_tensor, library_of, unwatched, variables
+
+_SHARED = (type, ModuleType, CodeType, BuiltinFunctionType)
+# A graph's saved tensors cannot be read without running hooks, so its nodes stand for them.
+NODE_BYTES = 1000
+_MOST_NODES = 200_000
+
+
+@dataclass
+class Scale:
+    """Weighs each object once, so that a later weighing gives only what it adds."""
+
+    budget: int
+    bytes: int = 0
+    nodes: int = 0
+    has_views: bool = False
+    has_callables: bool = False
+    _seen: dict[int, object] = field(default_factory=dict)
+
+    def weigh(self, roots: Iterable[Any]) -> int:
+        before, queue = self.bytes, [*roots]
+        for value in queue:
+            if id(value) not in self._seen and not issubclass(type(value), _SHARED):
+                if len(self._seen) - self.nodes >= self.budget:
+                    break
+                self._seen[id(value)] = value
+                with suppress(Exception):
+                    queue += self._parts(value)[: self.budget]
+        return self.bytes - before
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._seen) - self.nodes >= self.budget
+
+    def _parts(self, value: Any) -> list[Any]:
+        kind = type(value)
+        if is_tensor(value):
+            self._weigh_tensor(value)
+            return [unwatched(value, "grad")] if unwatched(value, "is_leaf") else []
+        if library_of(value) == "numpy" and hasattr(kind, "base") and hasattr(kind, "flat"):
+            self.bytes += value.__sizeof__()
+            self.has_views |= getattr(value.base, "nbytes", 0) > 2 * value.nbytes
+            return [value.base, *(value.flat[: self.budget] if value.dtype.hasobject else ())]
+        if library_of(value) == "pyarrow" and hasattr(kind, "nbytes"):
+            self.bytes += value.nbytes
+            return []
+        is_plain = not kind.__flags__ & 1 << 9 or library_of(value) in (
+            "_io",
+            "array",
+            "collections",
+        )
+        self.bytes += sys.getsizeof(value) if is_plain else object.__sizeof__(value)
+        self.has_callables |= kind in (FunctionType, MethodType)
+        if kind is FunctionType:
+            return [*(value.__closure__ or ()), value.__defaults__]
+        parts = gc.get_referents(value)
+        if issubclass(kind, threading.Thread):
+            frame = sys._current_frames().get(value.ident)
+            while frame:
+                parts += variables(frame).values()
+                frame = frame.f_back
+        return parts
+
+    def _weigh_tensor(self, tensor: Any) -> None:
+        import torch
+
+        with torch._C.DisableTorchFunction():
+            self._weigh_graph(tensor.grad_fn)
+            storage = tensor.untyped_storage()
+            self.has_views |= storage.nbytes() > 2 * tensor.numel() * tensor.element_size()
+            if -storage.data_ptr() not in self._seen:
+                self._seen[-storage.data_ptr()] = None
+                self.bytes += storage.nbytes()
+
+    def _weigh_graph(self, root: Any) -> None:
+        queue = [root]
+        for node in queue:
+            if node is not None and id(node) not in self._seen and self.nodes < _MOST_NODES:
+                self._seen[id(node)] = node
+                self.nodes += 1
+                self.bytes += NODE_BYTES
+                queue += [earlier for earlier, _ in node.next_functions]
+
+    def skip(self, value: object) -> None:
+        self._seen[id(value)] = value

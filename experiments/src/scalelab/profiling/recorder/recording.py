@@ -1,0 +1,210 @@
+"""What one process of the script records. It is saved as JSON, and judged from that alone."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+SiteKind = Literal["loop", "each", "call", "branch", "backward"]
+Place = tuple[str, int]
+
+TRIP_BITS = 1021
+"""The trips in which a stack was seen are kept modulo this prime, so no period folds onto itself."""
+
+
+class Frame(NamedTuple):
+    file: str
+    line: int
+    function: str
+    first_line: int
+    is_users: bool
+
+
+class Site(NamedTuple):
+    """Something that is counted: a loop's trips, those of a statement's comprehension or lambda
+    (`each`), a function's calls, the runs of a block that starts on `line`, or backward passes."""
+
+    kind: SiteKind
+    file: str
+    line: int
+    end: int
+
+
+BACKWARD = Site("backward", "", 0, 0)
+
+
+@dataclass
+class Tensor:
+    operator: str
+    shape: list[int]
+
+
+@dataclass
+class Stack:
+    """Frames and sites are indices into those of the process, outermost first."""
+
+    frames: list[int]
+    within: list[int]
+    """The repeated sites that it lies in, once their first trip is over."""
+    trips: list[str] = field(default_factory=list)
+    """For each of those, a bit for each trip in which it was seen, in hexadecimal."""
+    is_main_thread: bool = True
+    cpu: float = 0.0
+    """Seconds, without page faults and automatic garbage collection."""
+    wall: float = 0.0
+    samples: int = 0
+    variance: float = 0.0
+    page_faults: int = 0
+    bytes: int = 0
+    tensor: Tensor | None = None
+
+
+@dataclass
+class Operand:
+    """A collection that a function could see. A file's shape is its size."""
+
+    type: str
+    shape: list[int]
+    """The largest seen."""
+    rises: int = 0
+    falls: int = 0
+    varies: bool = False
+    """Whether it was another object, or another file, at another time."""
+
+
+@dataclass
+class Bucket:
+    """A stretch of consecutive steps."""
+
+    last_step: int
+    steps: int
+    wall: float
+    pace: float
+    memory: int
+    heap: int
+    cuda: int
+    stacks: dict[int, tuple[float, float, int]]
+    """CPU seconds, wall seconds and page faults, by the index of a stack."""
+    is_slowed: bool = False
+    """By the probe, so that only its memory counts."""
+
+
+@dataclass
+class Timeline:
+    site: int
+    ends_at: float = 0.0
+    buckets: list[Bucket] = field(default_factory=list)
+
+
+@dataclass
+class Holder:
+    """Something that had grown from one census to the next."""
+
+    kind: Literal["container", "variable", "graph", "cache", "threads", "garbage", "instances"]
+    name: str
+    type: str
+    step: int
+    items_per_step: float
+    bytes_per_step: float
+    holds_callables: bool = False
+    holds_views: bool = False
+    holds_graphs: bool = False
+    limit: int | None = None
+    """The most items that it will take."""
+    fed_at: list[Frame] = field(default_factory=list)
+    """The user's frames when it grew, outermost first."""
+    made_at: Place | None = None
+    read_by: list[int] = field(default_factory=list)
+    """The library frames whose code names it."""
+
+
+@dataclass
+class Made:
+    """A tensor, with the user's frames that made it or gave it gradients."""
+
+    path: list[Frame]
+    shape: list[int]
+
+
+@dataclass
+class Leaf(Made):
+    is_trained: bool = False
+    is_clipped: bool = False
+
+
+@dataclass
+class Pick:
+    """An operator that takes some rows of a tensor, summed over the steps that were watched."""
+
+    operator: str
+    source: Made
+    """Its path is empty unless the source was computed from all rows within the step."""
+    requires_grad: bool
+    is_fresh: bool
+    """Whether the source was computed within the step."""
+    count: int = 0
+    elements: int = 0
+    steps: int = 0
+    varies: bool = False
+    source_bytes: int = 0
+    is_used_whole: bool = False
+
+
+@dataclass
+class Gradients:
+    """What a run with torch's operators watched has learnt."""
+
+    passes: int = 0
+    bytes: int = 0
+    """In the steps between the first pass and the last."""
+    losses: list[str] = field(default_factory=list)
+    leaves: list[Leaf] = field(default_factory=list)
+    picks: list[Pick] = field(default_factory=list)
+    dense_shapes: list[list[int]] = field(default_factory=list)
+    """Those of leaves that are used whole, and not only picked from."""
+    nodes: list[int] = field(default_factory=list)
+    oldest: Made | None = None
+    """The first node of a graph that was made before the previous pass."""
+    carried: Made | None = None
+    """The one of those that lies nearest to the loss."""
+    optimizers: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Pass:
+    """The backward passes that one line starts."""
+
+    path: list[Frame]
+    count: int = 0
+    seconds: float = 0.0
+    bytes: int = 0
+    watched: int = 0
+    """How many of them the bytes are of."""
+
+
+@dataclass
+class Process:
+    is_main: bool
+    frames: list[Frame] = field(default_factory=list)
+    sites: list[Site] = field(default_factory=list)
+    counts: list[int] = field(default_factory=list)
+    stacks: list[Stack] = field(default_factory=list)
+    operands: dict[str, dict[str, Operand]] = field(default_factory=dict)
+    """By `file:first line` of a function, and then by name."""
+    seconds: float = 0.0
+    """Without the imports of libraries."""
+    cpu_seconds: float = 0.0
+    """With them."""
+    interval: float = 0.001
+    pace: float = 0.0
+    """How long a fixed piece of work took, to tell a slow machine from a slow script."""
+    passes: list[Pass] = field(default_factory=list)
+    gradients: Gradients | None = None
+    timelines: list[Timeline] = field(default_factory=list)
+    holders: list[Holder] = field(default_factory=list)
+    user_files: list[str] = field(default_factory=list)
+    uncounted_files: list[str] = field(default_factory=list)
+    uses_torch: bool = False
+    memory_limit: int = 0
+    cuda_limit: int = 0
+    ending: Literal["running", "finished", "stopped"] = "running"
+    is_sampled: bool = True
+    notes: list[str] = field(default_factory=list)

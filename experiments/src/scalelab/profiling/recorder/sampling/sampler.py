@@ -1,0 +1,163 @@
+"""Samples the stack of each thread, and charges it with the time since the last sample."""
+
+import resource
+import signal
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from statistics import median
+from types import FrameType
+
+from .functions import FunctionProfile
+from .stacks import Chain, Entry, Pending, Stacks
+from .timer import Timer
+
+# Short runs need fine samples, and long ones have enough at a tenth of the cost.
+_SHORTEST, _LONGEST, _SAMPLES_BEFORE_SLOWING = 0.001, 0.008, 1000
+_PACE_EVERY, _PACE_WORK = 8, range(250)
+
+Charged = Callable[[Entry, Chain, FrameType, float, float, int], None]
+
+
+class Sampler:
+    """`on_sample` gets each main-thread sample's CPU time, wall time and page faults.
+
+    `on_idle` runs after each sample, off the clock.
+    """
+
+    def __init__(self, stacks: Stacks, profile: FunctionProfile, notes: list[str]) -> None:
+        self.stacks, self.pending = stacks, Pending(stacks)
+        self.on_sample: Charged = lambda *_: None
+        self.on_idle: Callable[[], None] = lambda: None
+        self.paces: deque[float] = deque(maxlen=1000)
+        self.count, self.interval, self.wall_off_clock = 0, _SHORTEST, 0.0
+        self._profile, self._notes = profile, notes
+        self._main = threading.get_ident()
+        self._suspensions, self._is_due, self._is_running = 0, False, False
+        self._thread_clocks: dict[int, float] = {}
+        self._started = time.perf_counter()
+        self._last = self._suspended_at = _clocks()
+
+    def start(self) -> None:
+        self._timer, self._is_running = Timer(), True
+        signal.signal(signal.SIGPROF, self._on_signal)
+        signal.siginterrupt(signal.SIGPROF, False)
+        self._timer.set(self.interval)
+
+    def stop(self) -> None:
+        if self._is_running:
+            self._is_running = False
+            self._timer.set(0)
+
+    @property
+    def is_displaced(self) -> bool:
+        return self._is_running and signal.getsignal(signal.SIGPROF) != self._on_signal
+
+    @property
+    def seconds(self) -> float:
+        """On the script's own clock."""
+        now = self._suspended_at[0] if self._suspensions else time.perf_counter()
+        return now - self._started - self.wall_off_clock
+
+    def pace(self, latest: int = 0) -> float:
+        return median([*self.paces][-latest:]) if self.paces else 0.0
+
+    def suspend(self) -> None:
+        """Take what follows off the clock, and out of cProfile's sight. Only the main thread's."""
+        if threading.get_ident() == self._main:
+            self._suspensions += 1
+            if self._suspensions == 1:
+                self._profile.hide()
+                self._suspended_at = _clocks()
+
+    def resume(self) -> None:
+        if threading.get_ident() == self._main:
+            if self._suspensions == 1:
+                spent = [
+                    now - then for now, then in zip(_clocks(), self._suspended_at, strict=True)
+                ]
+                self._last = [last + lost for last, lost in zip(self._last, spent, strict=True)]
+                self.wall_off_clock += spent[0]
+                self._suspensions = 0
+                if self._is_due and self._is_running:
+                    self._is_due = False
+                    # Uneven, so that it cannot keep time with a loop.
+                    self._timer.set(self.interval * (0.5 + self.count * 0.618 % 1))
+                self._profile.show()
+            elif self._suspensions:
+                self._suspensions -= 1
+
+    def _on_signal(self, number: int, frame: FrameType | None) -> None:
+        self._is_due = True
+        if self._suspensions or not self._is_running or frame is None:
+            return
+        with suppress(RecursionError):
+            self.suspend()
+            try:
+                self._sample(frame)
+                self.on_idle()
+            except RecursionError:
+                pass
+            except Exception as error:
+                self._notes.append(f"Part of the probe failed: {error!r}")
+                del self._notes[3:]
+            finally:
+                self.resume()
+
+    def _sample(self, frame: FrameType) -> None:
+        now, last = self._suspended_at, self._last
+        wall, user, system, faults = (new - old for new, old in zip(now, last, strict=True))
+        self._last, self.count = now, self.count + 1
+        # Fresh pages cost several times more past a threshold of the allocator, in any script.
+        cpu = max(0.0, user + (0 if faults else system) - self._sample_threads())
+        chain = self.stacks.path(frame)
+        if not chain.is_own:
+            entry = self.stacks.entry(chain)
+            self._charge(entry, cpu, wall)
+            entry.stack.page_faults += int(faults)
+            self.on_sample(entry, chain, frame, cpu, wall, int(faults))
+        if self.count % _PACE_EVERY == 1:
+            self.paces.append(min(_time_fixed_work(), _time_fixed_work()))
+        self.interval = min(_LONGEST, _SHORTEST * max(1, self.count / _SAMPLES_BEFORE_SLOWING))
+
+    def _sample_threads(self) -> float:
+        """Returns the CPU time of the other threads that run the user's code."""
+        if threading.active_count() == 1 or sys.platform != "linux":
+            return 0.0
+        total, frames = 0.0, sys._current_frames()
+        for thread in threading.enumerate():
+            native = thread.native_id
+            if native and thread.ident != self._main and thread.ident in frames:
+                with suppress(OSError):  # it has just ended
+                    now = time.clock_gettime(~native << 3 | 6)  # Linux's clock of that thread
+                    cpu, self._thread_clocks[native] = now - self._thread_clocks.get(native, 0), now
+                    chain = cpu and self.stacks.path(frames[thread.ident], is_main_thread=False)
+                    if chain and chain.user_frames:
+                        total += cpu
+                        entry = self.stacks.entry(chain, is_main_thread=False)
+                        self._charge(entry, cpu, cpu)
+                        self.on_sample(entry, chain, frames[thread.ident], cpu, 0.0, 0)
+        return total
+
+    def _charge(self, entry: Entry, cpu: float, wall: float) -> None:
+        self.pending.note(entry)
+        stack = entry.stack
+        stack.cpu += cpu
+        stack.wall += wall
+        stack.samples += 1
+        stack.variance += min(cpu, 2 * self.interval) * self.interval
+
+
+def _clocks() -> list[float]:
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    return [time.perf_counter(), usage.ru_utime, usage.ru_stime, usage.ru_minflt]
+
+
+def _time_fixed_work() -> float:
+    started, total = time.perf_counter(), 0
+    for number in _PACE_WORK:
+        total += number * number
+    return time.perf_counter() - started

@@ -1,0 +1,78 @@
+"""The counters that instrumented code calls, and which of them a line lies within."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from types import CodeType, FrameType, SimpleNamespace
+from typing import Any
+
+from ..recording import BACKWARD, Site
+
+_ENDLESS = sys.maxsize
+
+
+class Counter:
+    """It sits among a code object's constants. `count` and `tick` are C calls, which cProfile
+    does not record; `hook` is called as well while the counter is armed."""
+
+    __slots__ = ("_left", "_owner", "count", "index", "is_armed", "is_counting", "site", "tick")
+
+    def __init__(self, site: Site, index: int, owner: "Counters") -> None:
+        self.site, self.index, self._owner = site, index, owner
+        self.is_armed, self.is_counting = site.kind != "branch", True
+        self.tick = bool
+        self.reset()
+
+    def reset(self) -> None:
+        self._left: Any = iter(range(1, _ENDLESS))
+        self.count: Callable[[], int] = self._left.__next__
+
+    @property
+    def value(self) -> int:
+        left: int = self._left.__length_hint__()
+        return _ENDLESS - 1 - left
+
+    def hook(self) -> bool:
+        self._owner.on_trip(self, sys._getframe(1))
+        return True
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A function that is sent to another process by value counts nothing there."""
+        idle = {"count": object, "tick": bool, "is_armed": False, "is_counting": False}
+        return SimpleNamespace, (), idle
+
+
+class Counters:
+    def __init__(self) -> None:
+        self.all: list[Counter] = []
+        self.on_trip: Callable[[Counter, FrameType], None] = lambda counter, frame: None
+        self._by_site: dict[Site, Counter] = {}
+        self._repeated: dict[str, list[Counter]] = defaultdict(list)
+        self._calls: dict[tuple[str, int], Counter] = {}
+        self.backward = self.add(BACKWARD)
+
+    def add(self, site: Site) -> Counter:
+        if site not in self._by_site:
+            self.all.append(counter := Counter(site, len(self.all), self))
+            self._by_site[site] = counter
+            if site.kind == "call":
+                self._calls[site.file, site.line] = counter
+            elif site.kind != "branch":
+                self._repeated[site.file].append(counter)
+        return self._by_site[site]
+
+    def around(self, code: CodeType, line: int, is_callback: bool) -> list[Counter]:
+        """What repeats this line: its loops, and its function if a library calls that."""
+        file, first = code.co_filename, code.co_firstlineno
+        calls = [self._calls[file, first]] if is_callback and (file, first) in self._calls else []
+        return [
+            *(calls if code.co_name[0] != "<" else []),
+            *(
+                counter
+                for counter in sorted(
+                    self._repeated[file], key=lambda c: (c.site.line, -c.site.end)
+                )
+                if counter.site.line <= line <= counter.site.end
+                and (counter.site.line >= first or counter.site.kind == "each")
+            ),
+        ]

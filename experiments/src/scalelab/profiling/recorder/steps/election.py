@@ -1,0 +1,87 @@
+"""Chooses, as the script runs, which loop or callback is its step."""
+
+from collections import defaultdict
+
+from ..sampling.stacks import Chain
+from .counters import Counter
+
+LEAST_STEPS = 13
+"""Fewer trips are folds, seeds, layers or the months of a year."""
+
+# A loop within another is the step only if its trips are slow and make up all of the outer one's,
+# as the batches of an epoch do.
+_SLOW_TRIP, _WHOLE = 0.001, 0.9
+
+
+class Election:
+    def __init__(self, backward: Counter) -> None:
+        self.step: Counter | None = None
+        self._backward = backward
+        self._recent: dict[Chain, float] = defaultdict(float)
+        self._seconds: dict[Counter, float] = defaultdict(float)
+        self._outer: dict[Counter, Counter | None] = {}
+        self._absent = 0.0
+
+    def note(self, chain: Chain, wall: float) -> None:
+        self._recent[chain] += wall
+
+    def seconds_in(self, counter: Counter) -> float:
+        return self._seconds[counter]
+
+    def step_around(self, counter: Counter) -> Counter:
+        """The step that this one is only a part of, or itself."""
+        outer = self._outer.get(counter)
+        return (
+            counter
+            if outer is None or self._stands_alone(counter, outer)
+            else self.step_around(outer)
+        )
+
+    def hold(self) -> None:
+        recent, self._recent = self._recent, defaultdict(float)
+        shares: dict[Counter, float] = defaultdict(float)
+        for chain, wall in recent.items():
+            for outer, counter in zip([None, *chain.counters], chain.counters, strict=False):
+                shares[counter] += wall
+                self._seconds[counter] += wall
+                self._outer.setdefault(counter, outer)
+        total = sum(recent.values())
+        if self._backward.value:
+            self.step = self._backward
+            return
+        running = [counter for counter in shares if shares[counter] > total / 2]
+        running.sort(key=self._depth)
+        ready = [counter for counter in running if self._trips_per_entry(counter) >= LEAST_STEPS]
+        if self.step is None:
+            slow = [
+                counter for counter in running if counter.value > 1 and self._seconds[counter] > 1
+            ]
+            self.step = next(iter(ready or slow), None)
+        elif self.step not in shares:
+            self._absent += total
+            if ready and self._absent > self._seconds[self.step] / 10:
+                self.step, self._absent = ready[0], 0.0
+        else:
+            self._absent = 0.0
+            if ready and self._trips_per_entry(self.step) < LEAST_STEPS:
+                self.step = ready[0]
+            elif ready and self.step_around(self.step) is not self.step:
+                self.step = min(ready[0], self.step, key=self._depth)
+
+    def _stands_alone(self, counter: Counter, outer: Counter) -> bool:
+        seconds = self._seconds[counter]
+        return (
+            seconds >= _SLOW_TRIP * counter.value
+            and seconds >= _WHOLE * self._seconds[outer]
+            and self._trips_per_entry(counter) >= LEAST_STEPS
+        )
+
+    def _trips_per_entry(self, counter: Counter) -> float:
+        outer = self._outer.get(counter)
+        return counter.value / max(1, outer.value if outer else 1)
+
+    def _depth(self, counter: Counter) -> int:
+        seen = [counter]
+        while (outer := self._outer.get(seen[-1])) and outer not in seen:
+            seen.append(outer)
+        return len(seen)

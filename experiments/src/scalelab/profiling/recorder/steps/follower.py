@@ -1,0 +1,144 @@
+"""Follows the steps of a run: keeps their timeline, takes closer looks, and says when to stop."""
+
+from collections.abc import Callable
+from pathlib import Path
+from types import FrameType
+
+from ..memory.hunt import Hunt
+from ..memory.usage import Usage, UsageMeter
+from ..protocol import PROFILE_FILE, Task
+from ..recording import Timeline
+from ..sampling.functions import FunctionProfile
+from ..sampling.sampler import Sampler
+from ..sampling.stacks import Chain, Entry
+from .counters import Counter, Counters
+from .election import Election
+from .timeline import TimelineWriter
+
+_MOST_TIMELINES = 6
+_CPROFILE_SECONDS = 0.1
+# At this many counts a second, counting costs half a percent.
+_TOO_HOT = 50_000
+# A loop in a torch script may only be loading data, so it gets longer to reach the model.
+_PATIENCE = 10
+
+
+class Follower:
+    def __init__(
+        self,
+        task: Task,
+        counters: Counters,
+        sampler: Sampler,
+        profile: FunctionProfile,
+        hunt: Hunt | None,
+    ) -> None:
+        self.election = Election(counters.backward)
+        self.is_slowed: Callable[[], bool] = lambda: False
+        self.waits_for_model = False
+        self._task, self._counters, self._sampler = task, counters, sampler
+        self._profile, self._hunt, self._meter = profile, hunt, UsageMeter()
+        self._writers: dict[Counter, TimelineWriter] = {}
+        self._began: dict[Counter, float] = {}
+        self._counts: dict[Counter, int] = {}
+        self._held_at, self._has_seen_model, self._was_slowed = 0.0, False, False
+        self._profiled: Counter | None = None
+        self._profile_ends = 0.0
+
+    @property
+    def timelines(self) -> list[Timeline]:
+        return [writer.timeline for writer in self._writers.values()]
+
+    @property
+    def seconds_of_steps(self) -> float:
+        step = self.election.step
+        return self._sampler.seconds - self._began[step] if step in self._began else 0.0
+
+    def on_sample(self, entry: Entry, chain: Chain, cpu: float, wall: float, faults: int) -> None:
+        self.election.note(chain, wall or cpu)
+        if self.waits_for_model and not self._has_seen_model:
+            self._has_seen_model = any(code.co_name == "_call_impl" for code in chain.codes)
+        step = self.election.step
+        if step and (writer := self._writers.get(step)):
+            writer.charge(entry.index, cpu, wall, faults)
+            step.is_armed |= writer.is_due(self._sampler.seconds)
+
+    def hold_election(self) -> None:
+        earlier, now = self.election.step, self._sampler.seconds
+        self.election.hold()
+        if (step := self.election.step) and step is not earlier:
+            self._began.setdefault(step, now - self.election.seconds_in(step))
+            step.is_armed = step.is_counting = True
+            self._was_slowed = self.is_slowed()
+        if self._hunt:
+            self._retire_hot_counters(now - self._held_at)
+        self._held_at = now
+
+    def is_out_of_time(self) -> bool:
+        limit = self._task.seconds
+        if limit is None:
+            return False
+        is_training = self.election.step is self._counters.backward or self._has_seen_model
+        patience = _PATIENCE if self.waits_for_model and not is_training else 1
+        if self.election.step is None:
+            return self._sampler.seconds >= _PATIENCE * limit
+        return self.seconds_of_steps >= patience * limit
+
+    def on_trip(self, counter: Counter, frame: FrameType) -> bool:
+        """Called between two trips of an armed counter. Returns whether to stop the script."""
+        is_pass = counter is self._counters.backward
+        done, limit = counter.value - (not is_pass), self._task.steps
+        if (is_pass and self.election.step is not counter) or done == limit:
+            self.hold_election()
+        is_step = counter is self.election.step
+        if is_step:
+            self._between_steps(counter, done, frame)
+        counter.is_armed |= limit is not None and done < limit
+        if (
+            limit is None
+            or done < limit
+            or (self.waits_for_model and not (is_pass or self._has_seen_model))
+        ):
+            return is_step and self.is_out_of_time()
+        step = self.election.step
+        return is_pass or (done == limit and counter is self.election.step_around(step or counter))
+
+    def finish(self) -> None:
+        if self._profiled and self._profile.is_open:
+            self._profile.close(Path(self._task.folder, PROFILE_FILE))
+        if self._hunt:
+            self._hunt.finish()
+
+    def _between_steps(self, step: Counter, done: int, frame: FrameType) -> None:
+        now, hunt = self._sampler.seconds, self._hunt
+        if step not in self._writers:
+            if len(self._writers) >= _MOST_TIMELINES:
+                del self._writers[min(self._writers, key=self.election.seconds_in)]
+            self._writers[step] = TimelineWriter(step.index, done, now)
+        writer = self._writers[step]
+        if is_due := writer.is_due(now):
+            usage = self._meter.read() if hunt else Usage(0, 0, 0)
+            writer.close(done, now, self._sampler.pace(latest=5), usage, self._was_slowed)
+        is_slowed = False
+        if hunt:
+            if self._task.with_cprofile and not self.is_slowed():
+                self._profile_some_steps(step, now)
+            if not (self._profile.is_open or self.is_slowed()):
+                with self._meter.excluding():
+                    hunt.between_steps(writer.timeline, done, now, frame)
+            is_slowed = self._profile.is_open or hunt.is_watching or self.is_slowed()
+        self._was_slowed = is_slowed or (self._was_slowed and not is_due)
+        step.is_armed |= is_slowed
+
+    def _profile_some_steps(self, step: Counter, now: float) -> None:
+        if self._profile.is_open and now >= self._profile_ends:
+            self._profile.close(Path(self._task.folder, PROFILE_FILE))
+        elif not self._profile.is_open and self._profiled is not step:
+            self._profiled, self._profile_ends = step, now + _CPROFILE_SECONDS
+            self._profile.open(hidden=True)
+
+    def _retire_hot_counters(self, seconds: float) -> None:
+        for counter in self._counters.all:
+            if counter.site.kind in ("loop", "call") and counter is not self.election.step:
+                before, self._counts[counter] = self._counts.get(counter, 0), counter.value
+                if self._counts[counter] - before > _TOO_HOT * max(seconds, 0.01):
+                    counter.is_counting = False

@@ -1,0 +1,29 @@
+"""Runs a script once, on its real data, and follows its steps."""
+
+from scalelab.profiling.detect.constants import LEAST_STEPS
+from scalelab.profiling.explain.by_steps import assess_steps
+from scalelab.profiling.request import DEFAULT_SECONDS
+from scalelab.profiling.workflow.diagnosis import Diagnosis, Runner
+from scalelab.profiling.workflow.proof import prove
+
+
+def diagnose_steps(runner: Runner) -> Diagnosis:
+    request = runner.request
+    seconds = request.seconds or (None if request.steps else DEFAULT_SECONDS)
+    options = {"seconds": seconds, "timeout": request.timeout + (request.seconds or 0)}
+    outcome = runner.run_first(
+        "running", None, mode="steps", with_cprofile=True, keeps_new_files=True, **options
+    )
+    assessment = assess_steps(runner.keep(outcome).measurement, request, runner.sources)
+    result, was_interrupted = assessment.result, runner.session.was_interrupted
+    if outcome.problem and not was_interrupted:
+        if sum(result.expectation.steps or ()) < LEAST_STEPS and not result.findings:
+            outcome.checked()
+        result.notes.insert(0, f"The script {outcome.problem}. This is from the steps before that.")
+        if outcome.measurement.ending == "failed":
+            result.notes.insert(1, f"Its last output: {outcome.last_line}")
+            result.verdict = "grows" if result.findings else "inconclusive"
+    if not was_interrupted:
+        prove(runner, assessment.explained)
+    result.notes += runner.notes
+    return Diagnosis(result, runner.recording, runner.sources, [outcome])

@@ -1,0 +1,82 @@
+"""Tries the fix for gradients on data: a run with that tensor detached, the script untouched."""
+
+from scalelab.profiling.detect.batches import wasteful_picks
+from scalelab.profiling.detect.expectation import uses_all_rows
+from scalelab.profiling.detect.growth import judge
+from scalelab.profiling.explain import causes
+from scalelab.profiling.explain.by_size import compare
+from scalelab.profiling.explain.gradients import Origin
+from scalelab.profiling.explain.growth import Explained
+from scalelab.profiling.measure.outcome import Outcome
+from scalelab.profiling.model.recording import Measurement
+from scalelab.profiling.model.result import Proof
+from scalelab.profiling.recorder.protocol import Change, Fix
+from scalelab.profiling.workflow.diagnosis import Runner
+
+
+def prove(runner: Runner, explained: list[Explained]) -> None:
+    """Gives the worst such finding its proof. A fix that fails is no longer offered."""
+    tried = next((each for each in explained if each.origin and each.origin.can_be_tried), None)
+    if tried is None or tried.origin is None:
+        return
+    # A script that differentiates by its inputs needs gradients, but only on each batch.
+    is_leaf = tried.origin.cause is causes.REQUIRES_GRAD_ON_DATA
+    changes: list[Change] = ["detached", "gradients_on_batches"] if is_leaf else ["no_grad"]
+    proofs = []
+    for change in changes:
+        proofs.append(_try(runner, tried.origin, change))
+        if proofs[-1].verdict != "failed" and proofs[-1].same_losses is not False:
+            tried.finding.proof = proofs[-1]
+            if change == "gradients_on_batches":
+                tried.finding.fix = (
+                    "Turn gradients on for each batch, and not for the whole tensor."
+                )
+            return
+    tried.finding.proof, tried.finding.fix = proofs[0], causes.UNPROVEN_FIX
+
+
+def _try(runner: Runner, origin: Origin, change: Change) -> Proof:
+    originals = [
+        run for run in runner.recording.measurements if run.main.gradients and not run.change
+    ]
+    path = [[frame.file, frame.line] for frame in origin.path]
+    changed = []
+    for original, shape in zip(originals, origin.shapes, strict=False):
+        outcome = _run_like(runner, original, "proof", Fix(change, path, shape))
+        if outcome.problem:
+            return Proof(change=change, error=outcome.last_line)
+        changed.append(runner.keep(outcome).measurement)
+    proof = Proof(change=change, verdict="grows" if _still_grows(runner, changed, origin) else "ok")
+    shows = max(originals[-1].main.passes, key=lambda each: each.bytes).path
+    for same in (each for run in changed for each in run.main.passes if each.path == shows):
+        proof.executions.append(same.count)
+        proof.seconds_per_execution.append(same.seconds / same.count)
+        proof.bytes_per_execution.append(same.bytes // same.count)
+    if all(_losses(one) == _losses(other) for one, other in zip(originals, changed, strict=False)):
+        proof.same_losses = True
+    else:  # None where the script does not even repeat its own losses
+        again = _run_like(runner, originals[0], "losses again", None).measurement
+        proof.same_losses = False if _losses(again) == _losses(originals[0]) else None
+    return proof
+
+
+def _run_like(runner: Runner, original: Measurement, label: str, fix: Fix | None) -> Outcome:
+    return runner.run(
+        label, original.size, mode="bytes", steps=len(_losses(original)), seconds=None, fix=fix
+    )
+
+
+def _losses(run: Measurement) -> list[str]:
+    return run.main.gradients.losses if run.main.gradients else []
+
+
+def _still_grows(runner: Runner, changed: list[Measurement], origin: Origin) -> bool:
+    request = runner.request
+    if not request.sizes:
+        picks = wasteful_picks(changed[0].main.gradients) if changed[0].main.gradients else []
+        return any(pick.source.shape[:1] == origin.shapes[0][:1] for pick in picks)
+    watched = compare(runner.recording, request, runner.sources, "bytes", changed[0].change)
+    assert watched
+    return bool(
+        judge(watched, "bytes", request.expect, uses_all_rows(watched), request.allows).grown
+    )

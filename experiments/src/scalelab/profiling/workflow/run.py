@@ -1,0 +1,172 @@
+"""A profile run from start to saved record, for one script or for an experiment's variants."""
+
+import pstats
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import groupby
+from pathlib import Path
+from threading import Thread
+
+from scalelab.profiling.measure.outcome import MeasurementFailedError, Outcome
+from scalelab.profiling.measure.session import Progress, Session, program_of
+from scalelab.profiling.measure.written import WrittenFiles
+from scalelab.profiling.recorder.protocol import LOG_FILE, PROFILE_FILE
+from scalelab.profiling.request import Request
+from scalelab.profiling.workflow.diagnosis import Runner
+from scalelab.profiling.workflow.one_run import diagnose_steps
+from scalelab.profiling.workflow.several_sizes import diagnose_sizes
+from scalelab.profiling.workflow.summary import summarise
+from scalelab.reports.paths import short_path
+from scalelab.reports.profile_page import prepare_page, profile_page
+from scalelab.runs.provenance import describe
+from scalelab.runs.store import PAGE_FILE, Draft, Record, Run, new_run
+
+RECORDING_FILE = "recording.json.gz"
+_WORST_FIRST = ("grows", "inconclusive", "ok")
+_TABLE_ROWS = 200
+_FILES_LISTED = 200
+
+
+@dataclass(frozen=True)
+class Job:
+    """`variants` has one request, under the name "", unless the job is an experiment."""
+
+    title: str
+    variants: dict[str, Request]
+    settings: Record = field(default_factory=dict)
+    data_files: Sequence[Path] = ()
+    settings_files: Sequence[Path] = ()
+
+    @property
+    def is_experiment(self) -> bool:
+        return "" not in self.variants
+
+
+@dataclass
+class _Results:
+    variants: dict[str, Record] = field(default_factory=dict)
+    failures: dict[str, Record] = field(default_factory=dict)
+    code: list[Path] = field(default_factory=list)
+    guard: str = "none"
+
+
+def script_job(request: Request) -> Job:
+    return Job(Path(request.target).name, {"": request})
+
+
+def run_job(
+    job: Job,
+    results_dir: Path,
+    progress: Progress = lambda _: None,
+    keep_new_files: bool = True,
+    is_kept: bool = True,
+) -> Run:
+    """If the script fails, the saved record has a `failure` and no verdict."""
+    with new_run(results_dir, "experiment" if job.is_experiment else "profile", job.title) as draft:
+        results = _Results()
+        # Waiting for the script leaves time to get the page ready.
+        Thread(target=prepare_page, daemon=True).start()
+        written = WrittenFiles(draft.folder, keep_new_files, is_kept and keep_new_files)
+        requests = list(job.variants.values())
+        try:
+            # Variants of one script share its imports.
+            for _, group in groupby(job.variants.items(), key=lambda item: program_of(item[1])):
+                _diagnose(dict(group), draft, results, progress, written)
+        except KeyboardInterrupt:
+            print(*written.notes[1:], sep="\n", file=sys.stderr)
+            raise
+        outcome = _overall(job, results)
+        python = requests[0].python and shutil.which(requests[0].python)
+        record = draft.record(
+            **outcome,
+            guard=results.guard,
+            **_files(written),
+            settings={**job.settings, "requests": {n: asdict(r) for n, r in job.variants.items()}},
+            **describe(
+                draft,
+                command=[Path(sys.argv[0]).name, *sys.argv[1:]],
+                code=results.code,
+                data=[*job.data_files, *(r.path(r.data) for r in requests if r.data)],
+                settings_files=job.settings_files,
+                python=Path(python) if python else None,
+            ),
+        )
+        (draft.folder / PAGE_FILE).write_text(profile_page(record), encoding="utf-8")
+        return draft.save(record)
+
+
+def _diagnose(
+    variants: dict[str, Request],
+    draft: Draft,
+    results: _Results,
+    progress: Progress,
+    written: WrittenFiles,
+) -> None:
+    progress("starting")
+    with Session(next(iter(variants.values())), written) as session:
+        results.guard = session.guard.name
+        main_file = session.main_file if session.main_is_users else None
+        results.code += [main_file] if main_file else []
+        for name, request in variants.items():
+            runner = Runner(session, request, _under(name, progress))
+            try:
+                diagnosis = (diagnose_sizes if request.sizes else diagnose_steps)(runner)
+            except MeasurementFailedError as error:
+                log = f"{name}-failed.log" if results.failures else "failed.log"
+                shutil.copy(error.log, draft.folder / log)
+                message = f"Variant {name}: {error}" if name else str(error)
+                results.failures[name] = {"size": error.size, "message": message, "log": log}
+                continue
+            files = _keep_files(diagnosis.profiled, name, draft.folder)
+            results.code += map(request.path, diagnosis.profiled[-1].measurement.main.user_files)
+            summary = summarise(diagnosis, request, main_file)
+            recording = f"{name}-{RECORDING_FILE}" if name else RECORDING_FILE
+            diagnosis.recording.save(draft.folder / recording)
+            results.variants[name] = {**summary, "profiles": files, "recording": recording}
+
+
+def _files(written: WrittenFiles) -> Record:
+    by_fate: dict[str, list[str]] = {}
+    for path, fate in sorted(written.fates.items()):
+        by_fate.setdefault(fate, []).append(path)
+    listed = sorted((p, fate) for fate, paths in by_fate.items() for p in paths[:_FILES_LISTED])
+    return {
+        "guard_notes": list(dict.fromkeys(written.notes)),
+        "files_written": [{"path": short_path(path), "fate": fate} for path, fate in listed],
+        "files_counted": {fate: len(paths) for fate, paths in by_fate.items()},
+    }
+
+
+def _under(variant: str, progress: Progress) -> Progress:
+    return lambda step: progress(f"{variant}: {step}" if variant else step)
+
+
+def _keep_files(outcomes: Iterable[Outcome], name: str, folder: Path) -> list[str]:
+    """Each size's profile, its table and the script's output. Returns the profiles' names."""
+    profiles = []
+    for outcome in outcomes:
+        size = outcome.measurement.size
+        stem = (name or "run") if size is None else f"{name or 'size'}-{size}"
+        shutil.copy(outcome.folder / LOG_FILE, folder / f"{stem}.log")
+        if (outcome.folder / PROFILE_FILE).exists():
+            profile = shutil.copy(outcome.folder / PROFILE_FILE, folder / f"{stem}.prof")
+            with (folder / f"{stem}.txt").open("w", encoding="utf-8", errors="replace") as table:
+                stats = pstats.Stats(str(profile), stream=table)
+                stats.files = []  # type: ignore[attr-defined]
+                stats.sort_stats("tottime").print_stats(_TABLE_ROWS)
+            profiles.append(f"{stem}.prof")
+    return profiles
+
+
+def _overall(job: Job, results: _Results) -> Record:
+    """An experiment answers as its worst variant does, and keeps those that did not fail."""
+    variants = {"variants": results.variants} if job.is_experiment else {}
+    for name, failure in results.failures.items():
+        failed = {"failed_variants": results.failures} if job.is_experiment else {}
+        return {"sizes": job.variants[name].sizes, "failure": failure, **variants, **failed}
+    if not job.is_experiment:
+        return results.variants[""]
+    worst = min(results.variants.values(), key=lambda each: _WORST_FIRST.index(each["verdict"]))
+    return {key: worst[key] for key in ("verdict", "sizes", "findings", "stopped_early")} | variants

@@ -1,0 +1,110 @@
+"""Runs a script at each size, and again for as long as the answer is in doubt."""
+
+import time
+from collections import Counter
+from pathlib import Path
+
+from scalelab.profiling.detect.drift import find_slowdown, main_timeline
+from scalelab.profiling.explain.by_size import assess_sizes
+from scalelab.profiling.measure.outcome import Outcome
+from scalelab.profiling.model.recording import Measurement
+from scalelab.profiling.model.tree import Paths
+from scalelab.profiling.workflow.diagnosis import Diagnosis, Runner
+from scalelab.profiling.workflow.proof import prove
+
+# Quick scripts have few samples a run, and can afford more runs.
+_LEAST_ROUNDS, _MOST_ROUNDS, _SECONDS_FOR_ROUNDS = 4, 12, 6.0
+_WATCHED_PASSES = 100
+_HOT_SHARE, _MOST_COUNTED_BYTES = 0.01, 400_000
+
+
+def diagnose_sizes(runner: Runner) -> Diagnosis:
+    request = runner.request
+    ends = request.sizes[0], request.sizes[-1]
+    runner.session.excerpts(ends[1])  # a file that is too short is refused before any run
+    profiled = [runner.keep(_smallest(runner))]
+    for size in request.sizes[1:]:
+        outcome = runner.run("sampling", size, with_cprofile=True, keeps_new_files=size == ends[1])
+        # Running out of time at the largest size is evidence.
+        is_evidence = size == ends[1] and outcome.measurement.ending == "timed_out"
+        profiled.append(runner.keep(outcome if is_evidence else outcome.checked()))
+    largest = profiled[-1].measurement
+    if runner.options.get("watches_torch", True) and _runs_torch(largest, runner):
+        _watch_torch(runner, profiled)
+    assessment = assess_sizes(runner.recording, request, runner.sources)
+    deadline = time.monotonic() + _SECONDS_FOR_ROUNDS
+    for done in range(1, _MOST_ROUNDS):
+        is_settled = assessment.result.findings or not assessment.unsure
+        if (
+            is_settled
+            or largest.ending == "timed_out"
+            or (done >= _LEAST_ROUNDS and time.monotonic() > deadline)
+        ):
+            break
+        for size in ends:
+            runner.keep(runner.run("sampling again", size).checked())
+        assessment = assess_sizes(runner.recording, request, runner.sources)
+    if assessment.result.verdict == "ok" and _slows_down(largest, runner):
+        limit = request.seconds or request.timeout
+        runner.keep(runner.run("following the steps", ends[1], mode="steps", seconds=limit))
+        assessment = assess_sizes(runner.recording, request, runner.sources)
+    prove(runner, assessment.explained)
+    assessment.result.notes += runner.notes
+    return Diagnosis(assessment.result, runner.recording, runner.sources, profiled)
+
+
+def _smallest(runner: Runner) -> Outcome:
+    """Where the user's code is too much to count, a first run shows which files are hot."""
+    size = runner.request.sizes[0]
+    outcome = runner.run_first("sampling", size, with_cprofile=True).checked()
+    main = outcome.measurement.main
+    if not main.uncounted_files or "counted_files" in runner.options:
+        return outcome
+    seconds: Counter[str] = Counter()
+    for process in outcome.measurement.processes:
+        for stack in process.stacks:
+            frames = [process.frames[index] for index in stack.frames]
+            if [frame.function for frame in frames].count("<module>") < 2:  # not in an import
+                for file in {frame.file for frame in frames if frame.is_users}:
+                    seconds[file] += stack.cpu  # type: ignore[assignment]
+    counted, left = [], _MOST_COUNTED_BYTES
+    for file, spent in seconds.most_common():
+        if spent >= _HOT_SHARE * max(seconds.values()) and Path(file).exists() and left > 0:
+            counted.append(file)
+            left -= Path(file).stat().st_size
+    if set(counted).isdisjoint(main.uncounted_files):
+        return outcome
+    runner.options["counted_files"] = counted
+    return runner.run("sampling", size, with_cprofile=True).checked()
+
+
+def _runs_torch(run: Measurement, runner: Runner) -> bool:
+    """A library may import torch without the script ever using it."""
+    own = {frame.file for frame in run.main.frames if frame.is_users}
+    is_named = any("torch" in line for file in own for line in runner.sources.lines(file))
+    is_seen = any("/torch/" in frame.file for process in run.processes for frame in process.frames)
+    return run.main.uses_torch and (is_named or is_seen or bool(run.main.passes))
+
+
+def _watch_torch(runner: Runner, profiled: list[Outcome]) -> None:
+    request, outcomes = runner.request, []
+    for timed in (profiled[0].measurement, profiled[-1].measurement):
+        steps = (
+            min(request.steps or _WATCHED_PASSES, _WATCHED_PASSES)
+            if timed.main.passes
+            else request.steps
+        )
+        outcomes.append(runner.run("counting bytes", timed.size, mode="bytes", steps=steps))
+        if outcomes[-1].measurement.ending == "failed":
+            runner.notes.append(
+                "torch's work could not be counted, so lines were only timed. The error was: "
+                + outcomes[-1].last_line
+            )
+            return
+    for outcome in outcomes:
+        runner.keep(outcome)
+
+
+def _slows_down(run: Measurement, runner: Runner) -> bool:
+    timelines = [(process, main_timeline(process)) for process in run.processes]
+    return any(t and find_slowdown(process, t, Paths(runner.sources)) for process, t in timelines)
