@@ -10,6 +10,8 @@ import pytest
 
 REPO = Path(__file__).parents[1]
 RECORDER = "scalelab.profiling.recorder"
+# These import torch only once they hold a tensor.
+AFTER_TORCH = (f"{RECORDER}.sampling.values", f"{RECORDER}.memory.weight")
 
 # Each part, with the parts that it may import. `tabular` is the example Kedro project.
 BASICS = {"errors", "workspace", "scalelab_env"}
@@ -100,7 +102,9 @@ def test_what_runs_outside_our_environment_needs_only_the_standard_library(part)
         (module, imported)
         for module, imported in imports_from(part)
         if part_of(imported) not in {part, *sys.stdlib_module_names}
-        and not (module.startswith(f"{RECORDER}.torch_") and part_of(imported) == "torch")
+        and not (
+            module.startswith((f"{RECORDER}.torch", *AFTER_TORCH)) and part_of(imported) == "torch"
+        )
     ]
     assert outside == []
 
@@ -108,3 +112,15 @@ def test_what_runs_outside_our_environment_needs_only_the_standard_library(part)
 @pytest.mark.parametrize("part", ["cli", "profiling", "resolver", "reports", "runs", "scaffold"])
 def test_the_base_install_names_no_library_of_an_extra(part):
     assert [pair for pair in imports_from(part) if part_of(pair[1]) in EXTRAS] == []
+
+
+STAGES = ["recorder", "model", "detect", "explain", "measure", "workflow"]
+
+
+def test_the_profilers_stages_import_only_earlier_ones():
+    def stage(module):
+        name = module.removeprefix("scalelab.profiling.").partition(".")[0]
+        return STAGES.index(name) if name in STAGES else None
+
+    pairs = [(stage(module), stage(imported), module, imported) for module, imported in IMPORTS]
+    assert [pair[2:] for pair in pairs if None not in pair and pair[0] < pair[1]] == []

@@ -12,7 +12,7 @@ touch by-line-break"""
 PRINT_ARGUMENTS = "import json, sys; print(json.dumps(sys.argv[1:]))"
 VARIABLES = {
     "profile": "ALLOW ARGS AT DATA DATASET DATA_DIR EXPECT EXPERIMENT GUARD INTERPRETER MODULE"
-    " PROJECT RESULTS_DIR SCRIPT SET SIZES TARGET TIMEOUT",
+    " PROJECT RESULTS_DIR SCRIPT SECONDS SET SIZES STEPS TARGET TIMEOUT",
     "view": "RUN RESULTS_DIR",
     "pipeline": "DATASET TARGET DATA_DIR RESULTS_DIR",
     "pipelines": "DATASETS JOBS SCHEDULER",
@@ -64,12 +64,13 @@ def test_every_variable_is_kept_from_makes_own_expansion(arguments_of, repo):
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
-        (["SCRIPT=a.py"], ["--args=--size {size}"]),
-        (["MODULE=a"], ["--args=--size {size}"]),
+        (["SCRIPT=a.py", "SIZES=1,2"], ["--args=--size {size}"]),
+        (["MODULE=a", "SIZES=1,2"], ["--args=--size {size}"]),
+        (["SCRIPT=a.py"], []),
         (["SCRIPT=a.py", "ARGS=-n {size}"], ["--args=-n {size}"]),
-        (["SCRIPT=a.py", "ARGS="], []),
-        (["SCRIPT=a.py", "SET=ROWS"], []),
-        (["SCRIPT=a.py", "DATA=a.csv"], []),
+        (["SCRIPT=a.py", "SIZES=1,2", "ARGS="], []),
+        (["SCRIPT=a.py", "SIZES=1,2", "SET=ROWS"], []),
+        (["SCRIPT=a.py", "SIZES=1,2", "DATA=a.csv"], []),
         ([], []),
     ],
 )

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scalelab.errors import BadInputError
-from scalelab.profiling.experiment import load_experiment
 from scalelab.profiling.measure.excerpts import write_excerpt
 from scalelab.profiling.request import parse_size, parse_sizes
+from scalelab.profiling.workflow.experiment import load_experiment
 
 
 @given(st.lists(st.integers(1, 10**12), min_size=1), st.sampled_from([",", ", ", " "]))

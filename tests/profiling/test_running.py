@@ -87,6 +87,92 @@ def test_hot_lines_are_counted_exactly(profile):
     assert [executions[f"job.py:{line}"] for line in (2, 3, 4)] == [1, 4001, 7 * 4001]
 
 
+@pytest.mark.parametrize("python", other_pythons())
+def test_a_fault_after_comprehensions_gets_the_same_answer_in_every_python(profile, python):
+    source = """
+        import sys
+        def main(n):
+            rows = [v for v in range(10 * n) if v >= 0]
+            ids = [v for v in rows if v >= 0][:n]
+            for step in range(400):
+                is_known = (
+                    -1 in ids
+                )
+                total = sum(range(50))
+        main(int(sys.argv[1]))
+    """
+    record = profile(source, "--python", python, sizes="2k,32k").record
+    assert [(f["line"], f["cause"]) for f in record["findings"]] == [(6, "list_membership")]
+
+
+def test_growth_in_a_library_is_followed_inside_it(profile, tmp_path):
+    site = tmp_path / "site-packages"
+    (site / "tally-1.5.dist-info").mkdir(parents=True)
+    (site / "tally-1.5.dist-info/METADATA").write_text("Name: tally\nVersion: 1.5\n")
+    (site / "tally-1.5.dist-info/RECORD").write_text("tally.py,,\n")
+    (site / "tally.py").write_text(
+        "def rank(items, item):\n    return items.index(item)\n"
+        "def ranks(items):\n    return [rank(items, item) for item in items]\n"
+    )
+    source = "import sys, tally\ntally.ranks(list(range(int(sys.argv[1]))))"
+    [finding] = profile(source, sizes="1k,8k", env={"PYTHONPATH": str(site)}).record["findings"]
+    assert finding["line"] == 2
+    innermost = {"file": "tally.py", "line": 2, "function": "rank", "package": "tally"}
+    assert finding["inside"][-1] == {**innermost, "version": "1.5"}
+
+
+@pytest.mark.parametrize("work", ["[-1 in data for _ in data]", "sum([[0]] * len(data), [])"])
+def test_a_timeout_at_the_larger_size_is_evidence(profile, work):
+    source = f"import sys\ndata = list(range(int(sys.argv[1])))\nresult = {work}"
+    record = profile(source, "--timeout", "3", sizes="2k,200k").record
+    assert record["verdict"] in ("grows", "inconclusive")
+    assert record["stopped_early"]
+    assert record["hot_lines"][0]["line"] == 3
+
+
+@pytest.mark.parametrize("name", ["yaml", "other"])
+def test_an_import_that_hangs_is_named(profile, tmp_path, name):
+    (tmp_path / "site-packages").mkdir()
+    (tmp_path / f"site-packages/{name}.py").write_text("import time; time.sleep(600)")
+    done = profile(
+        f"import {name}", "--timeout", "1", env={"PYTHONPATH": f"{tmp_path}/site-packages"}
+    )
+    assert done.returncode == 3
+    assert f"`import {name}`" in done.stderr
+
+
+def test_two_helpers_of_one_name_are_counted_apart(profile, tmp_path):
+    for package, count in (("a", 3), ("b", 5)):
+        (tmp_path / package).mkdir()
+        (tmp_path / package / "utils.py").write_text(f"for _ in range({count}):\n    pass")
+    executions = profile("import a.utils, b.utils").record["counts"]["400"]["executions"]
+    assert (executions["a/utils.py:2"], executions["b/utils.py:2"]) == (3, 5)
+
+
+def test_a_failed_variant_is_named_and_the_others_are_kept(scalelab, tmp_path):
+    (tmp_path / "job.py").write_text("import sys\nfor _ in range(int(sys.argv[1])):\n    pass")
+    (tmp_path / "experiment.toml").write_text(
+        'script = "job.py"\nsizes = [100, 400]\n'
+        'variants.good.args = ["{size}"]\nvariants.bad.args = ["x"]\n'
+    )
+    done = scalelab("profile", "--experiment", tmp_path, cwd=tmp_path)
+    assert done.returncode == 3
+    assert "good: ok" in done.stdout
+    assert "Variant bad" in done.stderr
+
+
+def test_a_script_that_cannot_bear_the_counters_is_sampled_without_them(profile):
+    source = """
+        import marshal, sys
+        def work(n):
+            return sum(range(n))
+        marshal.dumps(work.__code__)
+        work(int(sys.argv[1]))
+    """
+    record = profile(source, sizes="1m,8m").record
+    assert "only sampled" in record["notes"][-1]
+
+
 def test_a_search_in_a_generator_that_is_closed_early_is_found(profile):
     source = """
         import sys

@@ -84,6 +84,38 @@ def embedding(data):
     train(lambda: table(torch.randint(len(data), (16,))), table.weight)
 
 
+def clipped(data):
+    table = nn.Embedding(len(data), WIDTH)  # blame clipped
+    optimizer = torch.optim.SGD(table.parameters(), lr=0.1)
+    for _ in range(STEPS):
+        table(torch.randint(len(data), (16,))).sum().backward()
+        nn.utils.clip_grad_norm_(table.parameters(), 1.0)
+        optimizer.step()
+
+
+def needed(data):
+    data.requires_grad_()  # blame needed
+    train(rows(data))
+    print(data.grad.abs().sum())
+
+
+def all_rows(data):
+    layer = nn.Linear(WIDTH, WIDTH)
+
+    def batch():
+        hidden = layer(data)  # blame all_rows
+        return rows(hidden)()
+
+    train(batch)
+
+
+def compiled(data):
+    data.requires_grad_()  # blame compiled
+    model = torch.compile(nn.Linear(WIDTH, WIDTH), backend="eager")
+    train(lambda: model(rows(data)()))
+    assert model._orig_mod.weight.grad is not None
+
+
 def reduction(data):
     def batch():
         scale = data.std()  # blame reduction
@@ -106,6 +138,22 @@ def in_worker(data):
 
 def sound_steps(data):
     train(rows(data))
+
+
+def sound_full_batch(data):
+    data.requires_grad_()
+    train(lambda: torch.autograd.grad(data.sin().sum(), data, create_graph=True)[0])
+
+
+def sound_softmax_layer(data):
+    layer = nn.Linear(WIDTH, len(data))
+    train(lambda: layer(rows(data)()).log_softmax(1)[:, :WIDTH], layer.weight)
+
+
+def sound_swapped(data):
+    one, other = nn.Parameter(torch.ones(WIDTH)), nn.Parameter(torch.zeros(WIDTH))
+    torch.utils.swap_tensors(one, other)
+    train(lambda: rows(data)() * one)
 
 
 def sound_traced(data):

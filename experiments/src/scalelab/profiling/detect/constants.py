@@ -5,7 +5,11 @@ from scalelab.profiling.recorder.steps.election import LEAST_STEPS
 __all__ = ["LEAST_STEPS"]
 
 MARGIN = 0.5
-"""A cost grows as size ** p. The boundary lies halfway from the expected p to one factor more."""
+"""A count grows as size ** p. It has one factor more than expected once p is this much higher."""
+
+TIME_MARGINS, INDIFFERENCE = (0.45, 0.65), 0.15
+"""The same for time, in a step and outside. A step's fixed cost lowers its p, and arrays that
+outgrow a cache raise that of linear work. An interval may reach this far across the boundary."""
 
 STANDARD_ERRORS = 2.0
 """The half-width of an interval: about 95%."""
@@ -18,6 +22,9 @@ CACHE_NOISE = 0.07
 
 SHARE_OF_RUN, SHARE_OF_STEPS = 0.03, 0.15
 """An excess matters if it is this much of the larger run and, within steps, of the steps."""
+
+LEAST_SAMPLES = 20
+"""A statement that takes fewer samples than this, about 20 ms, is too quick to be in doubt."""
 
 RAREST_WORK = 1 / 25
 """Work in fewer steps than this, such as validation, is no part of a step."""

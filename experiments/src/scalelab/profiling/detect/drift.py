@@ -26,6 +26,8 @@ class Leak:
     memory: Literal["heap", "resident", "cuda"]
     bytes_per_step: float
     held: int
+    growth: float
+    """The rise so far, as a multiple of what the process held before it."""
 
 
 @dataclass
@@ -69,7 +71,8 @@ def find_leak(timeline: Timeline) -> Leak | None:
         is_large = rise >= max(LEAK_BYTES, LEAK_BYTES_A_STEP * steps)
         if is_large and steady[-1] and goes_on and sum(steady) >= len(steady) - 1:
             latest = timeline.buckets[-1]
-            return Leak(memory, rise / steps, latest.cuda if memory == "cuda" else latest.memory)
+            held = latest.cuda if memory == "cuda" else latest.memory
+            return Leak(memory, rise / steps, held, rise / max(1, held - rise))
     return None
 
 
@@ -77,53 +80,68 @@ def find_slowdown(process: Process, timeline: Timeline, paths: Paths) -> Slowdow
     buckets = [bucket for bucket in timeline.buckets if not bucket.is_slowed]
     root = Node.root(_TIME_STRETCHES)
     stretches = _stretches(buckets, _TIME_STRETCHES)
-    usual_pace = median(bucket.pace for bucket in buckets) if buckets else 0
     for column, stretch in enumerate(stretches):
-        pace = median(bucket.pace for bucket in stretch)
-        scale = (usual_pace / pace if pace else 1) / sum(bucket.steps for bucket in stretch)
+        scale = 1 / sum(bucket.steps for bucket in stretch)
         for bucket in stretch:
             for index, (cpu, _, _) in bucket.stacks.items():
                 root.add(paths.of(process, process.stacks[index]), column, Amount(cpu * scale))
-    if not stretches:
-        return None
-    slowdown, parts = Slowdown([], root), in_parts(root)
-    least = SLOWDOWN * parts[-1]
-    if slowdown.rise(root) < least:
-        return None
+    slowdown = Slowdown([], root)
+    least = SLOWDOWN * in_parts(root)[-1]
 
     def visit(node: Node) -> bool:
-        if slowdown.rise(node) < least:
+        if max(slowdown.rise(node), _rise(_beside_the_rest(node, root))) < least:
             return False
         if sum(map(visit, node.children.values())):
             return True
-        if has_risen := node is not root and _rises_steadily(node):
+        if has_risen := node is not root and _has_slowed(node, root, least):
             slowdown.nodes.append(node)
         return has_risen
 
-    visit(root)
+    if stretches:
+        for node in root.children.values():
+            visit(node)
     slowdown.nodes.sort(key=slowdown.rise, reverse=True)
-    # A machine that slows down slows every statement alike, and leaves their shares as they were.
-    slowdown.nodes[:] = [node for node in slowdown.nodes if _outpaces_the_rest(node, root)]
     return slowdown if slowdown.nodes else None
 
 
 def in_parts(node: Node) -> list[float]:
-    size = len(node.amounts) // _PARTS
-    values = [amount.value for amount in node.amounts]
+    return _medians([amount.value for amount in node.amounts])
+
+
+def _has_slowed(node: Node, root: Node, least: float) -> bool:
+    """By the clock, or against the rest of the step, which a busy machine slows just as much.
+
+    The other of the two must agree that it has risen. Only a step that has no rest, or whose rest
+    slows as well, rests on the clock alone, and must then have doubled.
+    """
+    clocked, beside = [amount.value for amount in node.amounts], _beside_the_rest(node, root)
+    has_doubled = _medians(clocked)[-1] > 2 * _medians(clocked)[0]
+    if _is_steady(clocked) and _rise(clocked) >= least:
+        return has_doubled or _rise(beside) >= least
+    return _is_steady(beside) and _rise(beside) >= least and _rise(clocked) >= least / 2
+
+
+def _beside_the_rest(node: Node, root: Node) -> list[float]:
+    """Its time, had the rest of the step always taken equally long."""
+    rests = [whole.value - own.value for whole, own in zip(root.amounts, node.amounts, strict=True)]
+    if min(rests) <= 0 or sum(rests) < SLOWDOWN / 2 * sum(amount.value for amount in root.amounts):
+        return [0.0] * len(rests)
+    return [own.value * median(rests) / rest for own, rest in zip(node.amounts, rests, strict=True)]
+
+
+def _is_steady(values: list[float]) -> bool:
+    increases = [later - earlier for earlier, later in pairwise(_medians(values))]
+    in_order = mean(earlier < later for earlier, later in combinations(values, 2))
+    return min(increases) >= _STEADY * mean(increases) and in_order >= _IN_ORDER
+
+
+def _rise(values: list[float]) -> float:
+    return _medians(values)[-1] - _medians(values)[0]
+
+
+def _medians(values: list[float]) -> list[float]:
+    size = len(values) // _PARTS
     return [median(values[start : start + size]) for start in range(0, len(values), size)]
-
-
-def _rises_steadily(node: Node) -> bool:
-    increases = [later - earlier for earlier, later in pairwise(in_parts(node))]
-    pairs = [earlier.value < later.value for earlier, later in combinations(node.amounts, 2)]
-    return min(increases) >= _STEADY * mean(increases) and mean(pairs) >= _IN_ORDER
-
-
-def _outpaces_the_rest(node: Node, root: Node) -> bool:
-    own, whole = in_parts(node), in_parts(root)
-    has_doubled = own[-1] > 2 * own[0]
-    rest = whole[0] - own[0], whole[-1] - own[-1]
-    return has_doubled or own[-1] * rest[0] > (1 + 2 * SLOWDOWN) * own[0] * rest[1] > 0
 
 
 def _stretches(buckets: Sequence[Bucket], count: int) -> list[list[Bucket]]:

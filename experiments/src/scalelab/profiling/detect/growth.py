@@ -4,16 +4,17 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from statistics import median
 from typing import Literal
 
 from scalelab.profiling.detect.constants import (
     CACHE_NOISE,
-    MARGIN,
+    INDIFFERENCE,
+    LEAST_SAMPLES,
     RUN_NOISE,
     SHARE_OF_RUN,
     SHARE_OF_STEPS,
     STANDARD_ERRORS,
+    TIME_MARGINS,
 )
 from scalelab.profiling.detect.expectation import Steps, find_steps, stacks_of
 from scalelab.profiling.detect.sizes import Comparison
@@ -49,6 +50,8 @@ class Judgement:
     grown: list[Growth] = field(default_factory=list)
     """The deepest nodes whose interval lies above the boundary."""
     unsure: list[Growth] = field(default_factory=list)
+    near: list[Growth] = field(default_factory=list)
+    """Above what is expected, but no further than caches can explain."""
     costs: dict[Site, Both[float]] = field(default_factory=dict)
     """Of each repeated site, as shares of the larger run."""
     rare: list[tuple[Key, ...]] = field(default_factory=list)
@@ -65,11 +68,10 @@ def judge(
     judgement = Judgement(find_steps(comparison, paths, expect, is_full_batch))
     trees, total, steps = [Node.root(2), Node.root(2)], 0.0, judgement.steps
     costs: dict[Site, list[float]] = defaultdict(lambda: [0.0, 0.0])
-    paces = [run.main.pace for runs in comparison.runs for run in runs]
     for column, runs in enumerate(comparison.runs):
         for run, process, stack in stacks_of(runs):
             path = paths.of(process, stack)
-            scale = (median(paces) / run.main.pace if all(paces) else 1) / len(runs)
+            scale = 1 / len(runs)
             value = stack.cpu * scale if measure == "time" else stack.bytes / len(runs)
             total += value * column
             if not (value and path) or any(k.is_users and is_allowed(k.file, k.line) for k in path):
@@ -116,23 +118,35 @@ class _Test:
         if sum(self.visit(child, judgement, displaced + gone) for child in node.children.values()):
             return True
         small, large = node.amounts[0].value + displaced, node.amounts[1].value
-        ratio, errors = self.comparison.ratio, self._errors(node)
-        boundary = ratio ** (self.expected + MARGIN)
-        beyond = large - boundary * small
-        doubt = STANDARD_ERRORS * math.hypot(errors.large, boundary * errors.small)
-        excess = large - small * ratio**self.expected
-        has_grown = beyond - doubt > 0 and excess >= self.matters
-        if has_grown or beyond + doubt >= self.matters:
-            spread = [STANDARD_ERRORS / math.sqrt(2) * error for error in errors]
-            exponent = Both(
-                self.comparison.exponent(small + spread[0], max(large - spread[1], small)),
-                self.comparison.exponent(max(small - spread[0], 0), large + spread[1]),
-            )
-            growth = Growth(
-                node, self.measure, self.expected, self.comparison, excess / self.total, exponent
-            )
-            (judgement.grown if has_grown else judgement.unsure).append(growth)
+        errors, margin = self._errors(node), TIME_MARGINS[self.expected]
+
+        def beyond(exponent: float, side: int) -> float:
+            """The cost above that much growth: its estimate, or one end of its interval."""
+            factor = self.comparison.ratio ** (self.expected + exponent)
+            doubt = STANDARD_ERRORS * math.hypot(errors.large, factor * errors.small)
+            return float(large - factor * small + side * doubt)
+
+        is_above = beyond(margin, 0) > 0 and beyond(0, 0) >= self.matters
+        has_grown = is_above and beyond(margin - INDIFFERENCE, -1) > 0
+        is_clear = not is_above and beyond(margin + INDIFFERENCE, +1) < self.matters
+        spread = [STANDARD_ERRORS / math.sqrt(2) * error for error in errors]
+        exponent = Both(
+            self.comparison.exponent(small + spread[0], max(large - spread[1], small)),
+            self.comparison.exponent(max(small - spread[0], 0), large + spread[1]),
+        )
+        share = beyond(0, 0) / self.total
+        growth = Growth(node, self.measure, self.expected, self.comparison, share, exponent)
+        if has_grown:
+            judgement.grown.append(growth)
+        elif not is_clear and large > self._resolution:
+            judgement.unsure.append(growth)
+        elif beyond(INDIFFERENCE, -1) >= self.matters:
+            judgement.near.append(growth)
         return has_grown
+
+    @property
+    def _resolution(self) -> float:
+        return LEAST_SAMPLES * self.comparison.first.large.main.interval * (self.measure == "time")
 
     def _errors(self, node: Node) -> Both[float]:
         """The standard error of its cost at each size."""

@@ -149,6 +149,8 @@ def _excused(judgement: Judgement, timed: Comparison) -> list[str]:
         if not any(path[: len(other)] == other != path for other in judgement.rare):
             place = line_at(timed.sources, path[-1].file, path[-1].line)
             notes.append(f"Excused: {place.file}:{place.line} grows, but runs in few of the steps.")
+    if judgement.near and not judgement.unsure:
+        notes.append(f"Excused: {_in_figures(judgement.near)}. Caches can explain that much.")
     return [*dict.fromkeys(notes)]
 
 
@@ -160,17 +162,8 @@ def _why_unsure(judgement: Judgement, timed: Comparison, watched: Comparison | N
             "Nothing had grown too much by then. Use smaller sizes, --steps, or a longer --timeout."
         )
     if judgement.unsure:
-        worst = max(
-            judgement.unsure,
-            key=lambda growth: (growth.exponent.small - growth.expected, growth.share),
-        )
-        key = [
-            node.key for node in descend(worst.node, worst.excess).lineage() if node.key.is_users
-        ][-1]
-        place, (low, high) = line_at(timed.sources, key.file, key.line), worst.exponent
         return (
-            f"After {len(timed.runs.large)} runs at each size, {place.file}:{place.line} grows as "
-            f"size^{low:.1f} to size^{min(high, 9):.1f}, where size^{worst.expected} is expected. "
+            f"After {len(timed.runs.large)} runs at each size, {_in_figures(judgement.unsure)}. "
             "Caches can do that too. Try larger sizes, further apart."
         )
     if not (_size_shows(timed) or (watched and _size_shows(watched))):
@@ -182,6 +175,17 @@ def _why_unsure(judgement: Judgement, timed: Comparison, watched: Comparison | N
     if timed.ratio < LEAST_SIZE_RATIO:
         return "The sizes are too close to clear the script. Make one 3 or 4 times the other."
     return None
+
+
+def _in_figures(growths: list[Growth]) -> str:
+    worst = max(growths, key=lambda growth: (growth.exponent.small - growth.expected, growth.share))
+    chain = descend(worst.node, worst.excess).lineage()
+    key = [node.key for node in chain if node.key.is_users][-1]
+    place, (low, high) = line_at(worst.comparison.sources, key.file, key.line), worst.exponent
+    return (
+        f"{place.file}:{place.line} grows as size^{low:.1f} to size^{min(high, 9):.1f}, where "
+        f"size^{worst.expected} is expected"
+    )
 
 
 def _size_shows(comparison: Comparison) -> bool:

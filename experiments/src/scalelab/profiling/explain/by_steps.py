@@ -7,7 +7,7 @@ from scalelab.profiling.detect.batches import wasteful_picks
 from scalelab.profiling.detect.constants import CARRIES, LEAST_STEPS
 from scalelab.profiling.detect.drift import find_leak, find_slowdown, main_timeline
 from scalelab.profiling.explain import causes
-from scalelab.profiling.explain.drift import holder_of, leak_finding, slowdown_finding
+from scalelab.profiling.explain.drift import holder_of, is_output, leak_finding, slowdown_finding
 from scalelab.profiling.explain.gradients import Origin, origin_of_pick
 from scalelab.profiling.explain.growth import Explained
 from scalelab.profiling.explain.lines import line_at
@@ -125,6 +125,12 @@ def _leaks(
             and holder.limit * holder.bytes_per_step / holder.items_per_step < process.memory_limit
         ):
             buffers.append(f"{holder.name} is still filling, up to its limit of {holder.limit:,}.")
+            continue
+        if holder and leak.growth < 1 and is_output(holder, sources):
+            buffers.append(
+                f"{holder.name} gathers {leak.bytes_per_step / 1000:,.0f} kB a step, and is used "
+                "after the loop, so it was taken for the script's result."
+            )
             continue
         if holder is None and leak.memory == "resident":
             doubts.append(

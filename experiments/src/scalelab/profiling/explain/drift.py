@@ -103,6 +103,23 @@ def holder_of(leak: Leak, process: Process) -> Holder | None:
     )
 
 
+def is_output(holder: Holder, sources: Sources) -> bool:
+    """Whether it holds only its own plain data, and the script reads it once the steps are over."""
+    is_plain = not (holder.holds_views or holder.holds_graphs or holder.holds_callables)
+    if not (is_plain and holder.kind == "container" and holder.fed_at):
+        return False
+    name = holder.name.rpartition(".")[2]
+    for frame in holder.fed_at:
+        feeder = sources.statement(frame.file, frame.line)
+        for loop in feeder.loops[:1]:
+            end = max(statement.line for statement in loop.below())
+            later = (s for s in sources.statements(frame.file).values() if s.line > end)
+            reads = {read for s in later if s.function is feeder.function for read in s.reads}
+            if name in {read.rpartition(".")[2] for read in reads}:
+                return True
+    return False
+
+
 def leak_finding(
     leak: Leak, holder: Holder | None, process: Process, timeline: Timeline, sources: Sources
 ) -> Finding | None:

@@ -86,8 +86,7 @@ def measure(stage: Stage, task: Task, server: socket.socket) -> NoReturn:
     faulthandler.register(SHOW_STACK, stuck, all_threads=False)
     probe = stage.prepare(task)
     probe.start(str(stage.entry_files[-1]), is_main=True)
-    status = run_as_main(stage.program, task.arguments)
-    probe.finish()
+    status = run_as_main(stage.program, task.arguments, probe.finish)
     faulthandler.unregister(SHOW_STACK)
     with suppress(OSError):
         os.close(stuck)

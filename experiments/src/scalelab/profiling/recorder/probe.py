@@ -36,6 +36,8 @@ if TYPE_CHECKING:
 WATCHED_PASSES = 12
 """In one long run, torch's operators are watched for this many backward passes."""
 
+# Watching costs some 50 microseconds an operator. A limit by count stops each run at the same pass.
+_LEAST_PASSES, _MOST_OPERATORS = 8, 15_000
 _CHORES_EVERY = 0.03
 _TRIPS_LOOKED_AT = (2, 3, 9)
 _MOST_FOLLOWED_WORKERS = 32
@@ -53,6 +55,8 @@ class Probe:
         self._is_library: dict[str, bool] = {}
 
     def start(self, main_file: str, *, is_main: bool) -> None:
+        if self._task.mode == "steps":
+            gc.unfreeze()  # a library's own container may be what grows
         self._begin_process(is_main)
         self._loader.install(self._hooks)
         self._counters.on_trip, self._hooks.begin = self._on_trip, self._before_import
@@ -90,7 +94,7 @@ class Probe:
         name = MAIN_FILE if is_main else WORKER_FILES.format(f"{self._pid}-{time.time_ns()}")
         self._file = Path(task.folder, name)
         stacks = Stacks(self._user_files, self._counters, depth_at_fork)
-        self._sampler = Sampler(stacks, self._profile, self._process.notes)
+        self._sampler = Sampler(stacks, self._profile, self._process.notes, task.mode)
         self._sampler.on_sample, self._sampler.on_idle = self._on_sample, self._do_chores
         self._hunt = Hunt(self, self._sampler, self._user_files) if task.mode == "steps" else None
         own_task = task if is_main else Task(task.folder, [], task.size, task.timeout, task.mode)
@@ -170,8 +174,15 @@ class Probe:
             if self._operators and self._operators.is_slowing:
                 if self._operators.is_on:
                     self._operators.after_pass(outputs)
-                if self._task.mode == "steps" and passes >= WATCHED_PASSES:
+                has_seen_enough = (
+                    passes >= _LEAST_PASSES and self._operators.count > _MOST_OPERATORS
+                )
+                if self._task.mode == "bytes" and has_seen_enough and not self._task.fix:
+                    self._stop_script()
+                if self._task.mode == "steps" and (passes >= WATCHED_PASSES or has_seen_enough):
                     self._operators.stop()
+                    for counter in self._counters.all:
+                        counter.is_armed = counter.site.kind != "branch"
         finally:
             self._sampler.resume()
         if self._counters.backward.is_armed:
@@ -188,7 +199,11 @@ class Probe:
                 self._stop_script()
             # A script with no backward pass has nothing for the operators to show.
             is_idle = self._follower.election.step is counter and trip > 5 * WATCHED_PASSES
-            if self._operators and self._task.mode == "steps" and is_idle:
+            if (
+                self._operators
+                and self._task.mode == "steps"
+                and (is_idle or not self._operators.is_on)
+            ):
                 self._operators.stop()
         except Exception as error:
             self._process.notes[2:] = [f"Part of the probe failed: {error!r}"]
@@ -205,6 +220,15 @@ class Probe:
         faults: int,
     ) -> None:
         self._follower.on_sample(entry, chain, cpu, wall, faults)
+        is_leaving = self._operators and self._operators.is_slowing and not self._operators.is_on
+        if (
+            is_leaving
+            and frame
+            and wall
+            and not any("/torch/" in code.co_filename for code in chain.codes)
+        ):
+            assert self._operators
+            self._operators.stop()
         self._looks[chain.user_frames] += 1
         if (looks := self._looks[chain.user_frames]) > 1 and looks.bit_count() == 1:
             is_of_interest = (
@@ -224,7 +248,12 @@ class Probe:
         self._follower.hold_election()
         if Path(self._task.folder, STOP_FILE).exists():
             self._stop_script() if self._process.is_main else self.finish("stopped")
-        if self._follower.is_out_of_time():
+        watched = (
+            self._operators.count if self._operators and not self._counters.backward.value else 0
+        )
+        if self._follower.is_out_of_time() or (
+            self._task.mode == "bytes" and watched > 20 * _MOST_OPERATORS
+        ):
             self._stop_script()
         done = time.monotonic()
         self._next_chores = done + max(_CHORES_EVERY, 200 * (done - now))
@@ -248,11 +277,7 @@ class Probe:
         process.sites = [counter.site for counter in self._counters.all]
         process.counts = [counter.value for counter in self._counters.all]
         process.operands, process.timelines = self._operands.by_function, self._follower.timelines
-        process.seconds, process.interval, process.pace = (
-            sampler.seconds,
-            sampler.interval,
-            sampler.pace(),
-        )
+        process.seconds, process.interval = sampler.seconds, sampler.interval
         process.cpu_seconds = os.times().user
         process.uncounted_files = self._loader.uncounted
         if process.is_main:

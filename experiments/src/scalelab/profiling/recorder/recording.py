@@ -77,7 +77,6 @@ class Bucket:
     last_step: int
     steps: int
     wall: float
-    pace: float
     memory: int
     heap: int
     cuda: int
@@ -194,8 +193,6 @@ class Process:
     cpu_seconds: float = 0.0
     """With them."""
     interval: float = 0.001
-    pace: float = 0.0
-    """How long a fixed piece of work took, to tell a slow machine from a slow script."""
     passes: list[Pass] = field(default_factory=list)
     gradients: Gradients | None = None
     timelines: list[Timeline] = field(default_factory=list)

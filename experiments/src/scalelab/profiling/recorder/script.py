@@ -5,6 +5,7 @@ import builtins
 import runpy
 import sys
 import threading
+from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
@@ -37,8 +38,11 @@ def entry_files(program: Program) -> list[Path]:
     return files if files and files[-1].stem in ("__main__", program.target.split(".")[-1]) else []
 
 
-def run_as_main(program: Program, arguments: list[str]) -> int:
-    """Run it to its end, with its threads and exit handlers, and return its exit status."""
+def run_as_main(program: Program, arguments: list[str], at_end: Callable[[], None]) -> int:
+    """Run it to its end, with its threads and exit handlers, and return its exit status.
+
+    `at_end` comes before the exit handlers, most of which are those of libraries.
+    """
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main).update(__builtins__=builtins, __annotations__={})
     sys.argv = ["-m" if program.is_module else program.target, *arguments]
@@ -56,6 +60,7 @@ def run_as_main(program: Program, arguments: list[str]) -> int:
         _report(error)
         status = 1
     threading._shutdown()  # type: ignore[attr-defined]
+    at_end()
     atexit._run_exitfuncs()
     return status
 

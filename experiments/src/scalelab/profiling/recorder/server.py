@@ -49,7 +49,7 @@ def serve(program_json: str, *descriptors: str) -> None:
     if sys.platform == "linux":
         linux.call("prctl", linux.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         preload(stage.entry_files, stage.user_files, lambda text: reply(Reply("importing", text)))
-    gc.collect(1)  # or each fork would begin by collecting what the imports left
+    gc.freeze()  # or each fork would copy every page of the libraries as it collects
     sys.stdout.flush()
     reply(Reply("ready"))
     for line in tasks:

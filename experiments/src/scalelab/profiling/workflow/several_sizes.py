@@ -14,7 +14,7 @@ from scalelab.profiling.workflow.proof import prove
 
 # Quick scripts have few samples a run, and can afford more runs.
 _LEAST_ROUNDS, _MOST_ROUNDS, _SECONDS_FOR_ROUNDS = 4, 12, 6.0
-_WATCHED_PASSES = 100
+_WATCHED_PASSES = 40
 _HOT_SHARE, _MOST_COUNTED_BYTES = 0.01, 400_000
 
 

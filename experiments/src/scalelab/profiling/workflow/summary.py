@@ -71,7 +71,8 @@ def _counts(diagnosis: Diagnosis, runs: list[Measurement]) -> Record:
     for run in (runs[0], runs[-1]):
         if run.size is not None and run.ending == "finished":
             watched = diagnosis.recording.at(run.size, "bytes")
-            work = sum(stack.bytes for each in watched for stack in each.main.stacks)
+            certain = [each for each in watched if each.ending == "finished" or each.main.passes]
+            work = sum(stack.bytes for each in certain for stack in each.main.stacks)
             alone = Measurement(run.size, run.mode, [run.main])
             counts[str(run.size)] = {
                 "tensor_bytes": work,

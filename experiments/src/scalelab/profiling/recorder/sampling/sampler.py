@@ -5,19 +5,19 @@ import signal
 import sys
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from statistics import median
 from types import FrameType
 
+from ..protocol import Mode
 from .functions import FunctionProfile
 from .stacks import Chain, Entry, Pending, Stacks
 from .timer import Timer
 
 # Short runs need fine samples, and long ones have enough at a tenth of the cost.
-_SHORTEST, _LONGEST, _SAMPLES_BEFORE_SLOWING = 0.001, 0.008, 1000
-_PACE_EVERY, _PACE_WORK = 8, range(250)
+_SHORTEST = {"time": 0.001, "steps": 0.002, "bytes": 0.01}
+_LONGEST, _SAMPLES_BEFORE_SLOWING = 0.01, 300
+_QUIET_SAMPLES = 10
 
 Charged = Callable[[Entry, Chain, FrameType, float, float, int], None]
 
@@ -28,15 +28,18 @@ class Sampler:
     `on_idle` runs after each sample, off the clock.
     """
 
-    def __init__(self, stacks: Stacks, profile: FunctionProfile, notes: list[str]) -> None:
+    def __init__(
+        self, stacks: Stacks, profile: FunctionProfile, notes: list[str], mode: Mode
+    ) -> None:
         self.stacks, self.pending = stacks, Pending(stacks)
         self.on_sample: Charged = lambda *_: None
         self.on_idle: Callable[[], None] = lambda: None
-        self.paces: deque[float] = deque(maxlen=1000)
-        self.count, self.interval, self.wall_off_clock = 0, _SHORTEST, 0.0
+        self.count, self.interval, self.wall_off_clock = 0, _SHORTEST[mode], 0.0
+        self._shortest = _SHORTEST[mode]
         self._profile, self._notes = profile, notes
         self._main = threading.get_ident()
         self._suspensions, self._is_due, self._is_running = 0, False, False
+        self._quiet = 0
         self._thread_clocks: dict[int, float] = {}
         self._started = time.perf_counter()
         self._last = self._suspended_at = _clocks()
@@ -61,9 +64,6 @@ class Sampler:
         """On the script's own clock."""
         now = self._suspended_at[0] if self._suspensions else time.perf_counter()
         return now - self._started - self.wall_off_clock
-
-    def pace(self, latest: int = 0) -> float:
-        return median([*self.paces][-latest:]) if self.paces else 0.0
 
     def suspend(self) -> None:
         """Take what follows off the clock, and out of cProfile's sight. Only the main thread's."""
@@ -111,17 +111,17 @@ class Sampler:
         now, last = self._suspended_at, self._last
         wall, user, system, faults = (new - old for new, old in zip(now, last, strict=True))
         self._last, self.count = now, self.count + 1
-        # Fresh pages cost several times more past a threshold of the allocator, in any script.
-        cpu = max(0.0, user + (0 if faults else system) - self._sample_threads())
+        # Past a threshold of the allocator, the kernel maps and frees fresh pages for each large
+        # array, in any script. So its time counts only in stretches without page faults.
+        self._quiet = 0 if faults else self._quiet + 1
+        cpu = max(0.0, user + system * (self._quiet > _QUIET_SAMPLES) - self._sample_threads())
         chain = self.stacks.path(frame)
         if not chain.is_own:
             entry = self.stacks.entry(chain)
             self._charge(entry, cpu, wall)
             entry.stack.page_faults += int(faults)
             self.on_sample(entry, chain, frame, cpu, wall, int(faults))
-        if self.count % _PACE_EVERY == 1:
-            self.paces.append(min(_time_fixed_work(), _time_fixed_work()))
-        self.interval = min(_LONGEST, _SHORTEST * max(1, self.count / _SAMPLES_BEFORE_SLOWING))
+        self.interval = min(_LONGEST, self._shortest * max(1, self.count / _SAMPLES_BEFORE_SLOWING))
 
     def _sample_threads(self) -> float:
         """Returns the CPU time of the other threads that run the user's code."""
@@ -154,10 +154,3 @@ class Sampler:
 def _clocks() -> list[float]:
     usage = resource.getrusage(resource.RUSAGE_SELF)
     return [time.perf_counter(), usage.ru_utime, usage.ru_stime, usage.ru_minflt]
-
-
-def _time_fixed_work() -> float:
-    started, total = time.perf_counter(), 0
-    for number in _PACE_WORK:
-        total += number * number
-    return time.perf_counter() - started

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import sys
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -88,7 +89,7 @@ def variables(frame: FrameType) -> dict[str, Any]:
         return {}
     local = frame.f_locals
     found = {**local}
-    if type(local) is dict and frame.f_trace is None:
+    if type(local) is dict and sys.gettrace() is None:
         local.clear()  # before 3.13 this is a snapshot, which would keep each value alive
     return found
 

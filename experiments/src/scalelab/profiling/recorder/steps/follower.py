@@ -117,7 +117,7 @@ class Follower:
         writer = self._writers[step]
         if is_due := writer.is_due(now):
             usage = self._meter.read() if hunt else Usage(0, 0, 0)
-            writer.close(done, now, self._sampler.pace(latest=5), usage, self._was_slowed)
+            writer.close(done, now, usage, self._was_slowed)
         is_slowed = False
         if hunt:
             if self._task.with_cprofile and not self.is_slowed():

@@ -23,12 +23,12 @@ class TimelineWriter:
     def is_due(self, now: float) -> bool:
         return now - self._opened >= self._width
 
-    def close(self, step: int, now: float, pace: float, usage: Usage, is_slowed: bool) -> None:
+    def close(self, step: int, now: float, usage: Usage, is_slowed: bool) -> None:
         """Call it between two steps, where memory is always in the same phase."""
         buckets = self.timeline.buckets
         if step > self._first_step:
             steps, wall = step - self._first_step, now - self._opened
-            buckets.append(Bucket(step, steps, wall, pace, *usage, self._stacks, is_slowed))
+            buckets.append(Bucket(step, steps, wall, *usage, self._stacks, is_slowed))
             self.timeline.ends_at = now
         if len(buckets) >= _MOST_BUCKETS:
             buckets[:] = map(_merged, buckets[::2], buckets[1::2])
@@ -45,7 +45,6 @@ def _merged(first: Bucket, second: Bucket) -> Bucket:
         second.last_step,
         first.steps + second.steps,
         first.wall + second.wall,
-        (first.pace + second.pace) / 2,
         min(first.memory, second.memory),
         min(first.heap, second.heap),
         min(first.cuda, second.cuda),

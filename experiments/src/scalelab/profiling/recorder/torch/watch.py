@@ -31,7 +31,7 @@ class OperatorWatch(TorchDispatchMode):
         self._sampler, self._engine, self._notes = sampler, engine, notes
         self._picks, self._graphs = Picks(), GraphWatcher(self.found, self._user_path, fix)
         self._clipped: list[list[int]] = []
-        self._bytes, self._is_entered = 0, False
+        self.count, self._bytes, self._is_entered = 0, 0, False
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -107,6 +107,7 @@ class OperatorWatch(TorchDispatchMode):
 
     def _count(self, operator: Any, args: tuple[Any, ...], result: Any) -> None:
         sampler, running = self._sampler(), self._engine.running
+        self.count += self.found.passes > 0 or not torch.is_grad_enabled()  # set-up is free
         name, parts = operator.__name__.partition(".")[0], touched(operator, args, result)
         sizes = [*map(bytes_of, parts)]
         if not all(type(size) is int for size in sizes):  # symbolic

@@ -1,0 +1,97 @@
+"""Loops that keep memory, and sound ones, chosen by name. `# blame` marks the line to change."""
+
+import functools
+import gc
+import itertools
+import sys
+import threading
+import time
+from collections import defaultdict, deque
+
+import numpy as np
+
+
+def block():
+    time.sleep(0.003)
+    return np.ones(50_000)
+
+
+def in_a_list():
+    kept = []
+    while True:
+        made = block()
+        kept.append({"values": made})  # blame in_a_list
+
+
+def views():
+    kept = {}
+    for step in itertools.count():
+        kept[step] = block()[:4]  # blame views
+
+
+def in_many_lists():
+    groups = defaultdict(list)
+    for step in itertools.count():
+        groups[step % 40].append(block())  # blame in_many_lists
+
+
+@functools.cache  # blame cache
+def remembered(step):
+    return block()
+
+
+def cache():
+    for step in itertools.count():
+        remembered(step)
+
+
+def cycle():
+    blocks = itertools.cycle(iter(lambda: (1, block()), None))  # blame cycle
+    while True:
+        next(blocks)
+
+
+class Link:
+    def __init__(self, earlier):
+        self.earlier, self.values = earlier, block()
+
+
+def chain():
+    last = None
+    while True:
+        last = Link(last)  # blame chain
+
+
+def threads():
+    while True:
+        threading.Thread(target=lambda _: time.sleep(60), args=[block()]).start()  # blame threads
+
+
+def garbage():
+    gc.disable()  # blame garbage
+    while True:
+        link = Link(None)
+        link.earlier = link
+
+
+def sound_numbers():
+    losses = []
+    while True:
+        losses.append(float(block().sum()))
+
+
+def sound_bounded():
+    recent = deque(maxlen=500)
+    while True:
+        recent.append(block())
+
+
+def sound_emptied():
+    batch = []
+    for step in itertools.count():
+        batch.append(block())
+        if step % 20 == 0:
+            batch.clear()
+
+
+globals()[sys.argv[1]]()

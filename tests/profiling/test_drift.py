@@ -1,0 +1,74 @@
+"""What the order of one run's steps is judged to be."""
+
+import json
+import random
+
+import pytest
+
+from scalelab.profiling.detect.drift import find_leak, find_slowdown
+from scalelab.profiling.model.source import Sources
+from scalelab.profiling.model.tree import Paths
+from scalelab.profiling.recorder.memory.usage import Usage
+from scalelab.profiling.recorder.recording import Frame, Process, Stack
+from scalelab.profiling.recorder.steps.timeline import TimelineWriter
+
+MB = 10**6
+SOURCES = Sources({"job.py": "for step in steps:\n    work()\n    rest()"}, may_read=False)
+FRAMES = [Frame("job.py", line, "<module>", 1, True) for line in (2, 3)]
+PROCESS = Process(True, FRAMES, stacks=[Stack([0], []), Stack([1], [])])
+SHAPES = {
+    "steady rise": (lambda t: t, True),
+    "faster and faster": (lambda t: 0.5 * t + t * t, True),
+    "level": (lambda t: 0.5, False),
+    "warm-up": (lambda t: min(1, 20 * t), False),
+    "fills and levels off": (lambda t: min(t, 0.6), False),
+    "one change of phase": (lambda t: t > 0.5, False),
+    "saw-tooth": (lambda t: 9 * t % 1, False),
+    "five ramps": (lambda t: 5 * t % 1, False),
+}
+
+
+def timeline(work=lambda t: 0.01, memory=lambda t: 0, machine=lambda t: 1, steps=400, seed=0):
+    writer, now, noise = TimelineWriter(0, 0, 0.0), 0.0, random.Random(seed)
+    for step in range(1, steps + 1):
+        for stack, seconds in enumerate([work(step / steps), 0.01]):
+            seconds *= machine(step / steps) * noise.lognormvariate(0, 0.2)
+            writer.charge(stack, seconds, seconds, 0)
+            now += seconds
+        if writer.is_due(now):
+            held = int(200 * MB + memory(step / steps))
+            writer.close(step, now, Usage(held, held, 0), is_slowed=False)
+    return writer.timeline
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("name", SHAPES)
+def test_only_a_rise_that_goes_on_is_a_leak_or_a_slowdown(name, seed):
+    shape, rises = SHAPES[name]
+    leak = find_leak(timeline(memory=lambda t: 100 * MB * shape(t), seed=seed))
+    slow = timeline(work=lambda t: 0.005 + 0.03 * shape(t), seed=seed)
+    slowdown = find_slowdown(PROCESS, slow, Paths(SOURCES))
+    assert bool(leak) == rises
+    assert bool(slowdown and slowdown.nodes) == rises
+    assert not rises or [node.key.line for node in slowdown.nodes] == [2]
+
+
+def test_a_leak_is_measured_in_bytes_a_step():
+    assert find_leak(timeline(memory=lambda t: 100 * MB * t)).bytes_per_step == pytest.approx(
+        MB / 4
+    )
+
+
+def test_a_log_of_numbers_is_no_leak_however_long():
+    assert find_leak(timeline(memory=lambda t: 200 * 100_000 * t, steps=100_000)) is None
+
+
+def test_a_machine_that_gets_busier_is_no_slowdown():
+    slowdown = find_slowdown(PROCESS, timeline(machine=lambda t: 1 + 0.9 * t), Paths(SOURCES))
+    assert not (slowdown and slowdown.nodes)
+
+
+def test_a_timeline_does_not_grow_with_the_steps():
+    short, long = (len(json.dumps(timeline(steps=n), default=vars)) for n in (1000, 100_000))
+    assert long < 2.2 * short
+    assert len(timeline(steps=100_000).buckets) < 128

@@ -1,0 +1,172 @@
+"""What a recording of two sizes is judged to be."""
+
+import subprocess
+import sys
+import textwrap
+
+import pytest
+from recordings import Script
+
+STEPS = """
+    data = load(size)
+    for step in range(count):
+        scaled = data / data.max(axis=0, keepdims=True, initial=smallest_allowed_value)
+        total = scaled[random.randint(0, size, 32)].sum()
+"""
+EPOCHS = """
+    data, weights = load(size), zeros(64)
+    for epoch in range(count):
+        order = permutation(size)
+        for start in range(first_row_of_the_training_part, size, rows_in_one_minibatch):
+            weights -= gradient(data[order[start : start + 32]], weights)
+"""
+
+
+@pytest.fixture
+def script(tmp_path):
+    return lambda source: Script(tmp_path, source)
+
+
+def steps(script, count=64, source=STEPS, name="data"):
+    job = script(source).runs("for step", count, count).takes("load(", 0.1, 0.4)
+    job.sees("scaled =", name, "ndarray", [1000, 64], [4000, 64])
+    return job.takes("scaled =", 0.1, 0.4).takes("total =", 0.05, 0.05)
+
+
+def epochs(script, count=20, source=EPOCHS, name="data"):
+    job = script(source).runs("for epoch", count, count).runs("for start", 30 * count, 120 * count)
+    return job.takes("order =", 0.1, 0.4).takes("weights -=", 0.2, 0.8)
+
+
+def formatted(width):
+    def reformat(source):
+        command = [sys.executable, "-m", "ruff", "format", f"--line-length={width}", "-"]
+        text = textwrap.dedent(source)
+        return subprocess.run(
+            command, input=text, capture_output=True, text=True, check=True
+        ).stdout
+
+    return reformat
+
+
+LAYOUTS = {
+    "narrow": formatted(30),
+    "wide": formatted(200),
+    "renamed": lambda source: source.replace("data", "X"),
+    "in a function": lambda source: f"def main():{source}\nmain()",
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("count", [3, 12, 13, 14, 63, 64, 65, 500])
+def test_no_answer_depends_on_layout_names_or_the_number_of_steps(script, layout, count):
+    name = "X" if layout == "renamed" else "data"
+    faulty = steps(script, count, LAYOUTS[layout](STEPS), name)
+    faulty.sees("scaled =", "scaled", "ndarray", [1000, 64], [4000, 64])
+    assert faulty.blamed(faulty.judge()) == [faulty.statement("scaled =")]
+    sound = epochs(script, count, LAYOUTS[layout](EPOCHS), name).judge()
+    assert sound.verdict == "ok"
+    assert "sweeps all rows" in sound.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("large", "rounds", "verdict"),
+    [(4, 1, "ok"), (16, 1, "grows"), (8, 1, "inconclusive"), (8, 12, "inconclusive")]
+    + [(6, 1, "inconclusive"), (6, 6, "ok"), (11.5, 1, "inconclusive"), (11.5, 6, "grows")],
+)
+def test_the_interval_decides_and_repeats_narrow_it(script, large, rounds, verdict):
+    result = script("result = solve(size)").takes("solve", 1, large).judge(rounds)
+    assert result.verdict == verdict
+    assert verdict != "inconclusive" or "job.py:1 grows as size^" in result.notes[0]
+
+
+def test_a_quadratic_part_does_not_hide_behind_linear_work_in_the_same_call(script):
+    job = script("result = solve(size)").takes("solve", 2, 8, inside=["solve", "parse"])
+    job.takes("solve", 0.05, 0.8, inside=["solve", "link"])
+    [finding] = job.judge().findings
+    assert [(frame.file, frame.function) for frame in finding.inside] == [
+        ("lib/solve.py", "solve"),
+        ("lib/link.py", "link"),
+    ]
+    assert finding.evidence.exponent[0] < 2 < finding.evidence.exponent[1]
+
+
+def test_an_excess_that_does_not_matter_is_ok(script):
+    job = script("a = load(size)\nb = pairs(a)").takes("load", 10, 40).takes("pairs", 0.02, 0.32)
+    assert job.judge().verdict == "ok"
+
+
+def test_another_code_path_at_the_larger_size_is_no_growth(script):
+    job = script("result = solve(size)").takes("solve", 1, 0, inside=["solve", "direct"])
+    assert job.takes("solve", 0, 4, inside=["solve", "blocked"]).judge().verdict == "ok"
+
+
+@pytest.mark.parametrize(("times", "verdict"), [(20, "grows"), (4, "ok")])
+def test_work_in_one_step_of_twenty_counts_and_rare_work_is_listed(script, times, verdict):
+    job = script("for step in range(400):\n    train()\n    if due:\n        score(data)")
+    job.runs("for step", 400, 400).runs("score(", times, times).takes("train", 1, 1)
+    result = job.takes("score(", 0.2, 0.8, in_trips=times).judge()
+    assert result.verdict == verdict
+    assert verdict == "grows" or "job.py:4 grows, but runs in few" in result.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("source", "operand", "reason"),
+    [
+        ("for part in parts:\n    work(part)", ("part", "ndarray", [50], [200]), "own part"),
+        (
+            "for name in names:\n    work(table[name])",
+            ("table", "DataFrame", [1000, 30], [4000, 30]),
+            "one column",
+        ),
+        ("for k in shards:\n    part = work(k)", ("part", "ndarray", [50], [200]), "one pass"),
+        ("for k in shards:\n    part = work(k)", ("part", "ndarray", [1000], [4000]), None),
+        (
+            "for row in rows:\n    work(table[row])",
+            ("table", "ndarray", [1000, 20], [4000, 20]),
+            None,
+        ),
+    ],
+)
+def test_a_loop_is_excused_by_what_was_measured_of_its_data(script, source, operand, reason):
+    job = script(source).runs("for ", 20, 20).takes("work(", 0.5, 2)
+    result = job.sees("work(", *operand, varies=True).judge()
+    assert result.verdict == ("ok" if reason else "grows")
+    assert not reason or reason in result.notes[0]
+
+
+def test_a_search_is_no_epoch(script):
+    job = script("""
+        for wanted in queries:
+            for row in rows:
+                if row.key == wanted:
+                    found.append(row)
+    """)
+    job.runs("for wanted", 50, 50).runs("for row", 50_000, 200_000).runs("append", 50, 50)
+    result = job.takes("if row", 0.5, 2).judge()
+    assert job.blamed(result) == [job.statement("for row")]
+    assert result.findings[0].cause == "full_scan_per_item"
+
+
+def test_the_line_where_the_factor_enters_is_blamed_and_not_the_loop_below(script):
+    job = script("""
+        def join(left, right):
+            for item in left:
+                copy(item)
+        for part in parts:
+            whole = join(whole, part)
+    """)
+    job.runs("for part", 1000, 4000).runs("def join", 1000, 4000).runs(
+        "for item", 10**6, 16 * 10**6
+    )
+    job.sees("whole =", "whole", "list", [1000], [4000], rises=5)
+    [finding] = job.takes(["whole =", "copy("], 1, 16).judge().findings
+    assert (finding.line, finding.cause) == (5, "concat_accumulation")
+
+
+def test_what_is_expected_can_be_overridden_and_a_line_allowed(script):
+    assert steps(script).judge(expect="linear").verdict == "ok"
+    assert steps(script).judge(allow=["job.py:3"]).verdict == "ok"
+    assert epochs(script).judge(expect="constant").verdict == "grows"
+    rows = script("for row in rows:\n    work(row)").runs("for", 1000, 4000).takes("work", 1, 4)
+    assert [finding.cause for finding in rows.judge(expect="constant").findings] == ["steps_grow"]

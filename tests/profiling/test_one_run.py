@@ -1,0 +1,133 @@
+"""`scalelab profile` without sizes."""
+
+import json
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from scalelab.profiling.explain.by_steps import assess_steps
+from scalelab.profiling.model.recording import Recording
+from scalelab.profiling.model.source import Sources
+from scalelab.profiling.request import Request
+
+SCRIPT = Path(__file__).parent / "scripts" / "drift_kinds.py"
+BLAMED = {
+    match[1]: number
+    for number, line in enumerate(SCRIPT.read_text().splitlines(), 1)
+    if (match := re.search(r"  # blame (\w+)", line))
+}
+SOUND = re.findall(r"def (sound_\w+)", SCRIPT.read_text())
+CAUSES = {
+    **dict.fromkeys(["in_a_list", "in_many_lists", "chain"], "kept_per_step"),
+    **dict.fromkeys(["cache", "cycle"], "unbounded_cache"),
+    "views": "view_keeps_its_base",
+    "threads": "threads_never_stopped",
+    "garbage": "cycles_not_collected",
+}
+LEAK = """import itertools, os, time
+kept = []
+for step in itertools.count():
+    time.sleep(0.003)
+    kept.append(bytearray(b"x") * 400_000)
+"""
+
+
+@pytest.fixture(scope="module")
+def kinds(scalelab, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kinds")
+    shutil.copy(SCRIPT, folder)
+    settings = [f'script = "{SCRIPT.name}"', "steps = 250"]
+    settings += [f'variants.{kind}.args = ["{kind}"]' for kind in [*BLAMED, *SOUND]]
+    (folder / "experiment.toml").write_text("\n".join(settings))
+    done = scalelab("profile", "--experiment", folder, "--json", cwd=folder)
+    assert done.returncode == 0, done.stderr
+    record = json.loads(done.stdout)
+    return record["variants"], folder / "results" / record["id"]
+
+
+@pytest.mark.parametrize("kind", BLAMED)
+def test_a_leak_gets_the_line_that_keeps_it(kinds, kind):
+    [finding] = kinds[0][kind]["findings"]
+    assert (finding["kind"], finding["line"], finding["cause"]) == (
+        "memory",
+        BLAMED[kind],
+        CAUSES[kind],
+    )
+    assert finding["evidence"]["bytes_per_step"] == pytest.approx(400_000, rel=0.15)
+    assert finding["evidence"]["steps_until_full"] > 0
+
+
+def test_a_leak_names_its_holder_and_where_it_was_allocated(kinds):
+    evidence = kinds[0]["in_a_list"]["findings"][0]["evidence"]
+    assert (evidence["holder"], evidence["allocated_at"]["source"]) == (
+        "kept (list)",
+        "made = block()",
+    )
+
+
+@pytest.mark.parametrize("kind", SOUND)
+def test_a_sound_loop_is_cleared_and_its_waiting_is_shown(kinds, kind):
+    result = kinds[0][kind]
+    assert (result["verdict"], result["stopped_early"]) == ("ok", True)
+    assert result["expectation"]["steps"] == [250]
+    hottest = result["hot_lines"][0]
+    assert hottest["source"] == "time.sleep(0.003)"
+    assert hottest["waiting"] > hottest["share"] / 2
+
+
+def test_the_saved_recording_gives_the_same_answer_by_itself(kinds):
+    variants, folder = kinds
+    recording = Recording.load(folder / variants["views"]["recording"])
+    sources = Sources(recording.sources, may_read=False)
+    result = assess_steps(recording.measurements[0], Request([str(SCRIPT)], []), sources).result
+    assert [finding.line for finding in result.findings] == [BLAMED["views"]]
+    assert (folder / variants["views"]["profiles"][0]).exists()
+
+
+@pytest.mark.parametrize("ending", ["1 / 0", "os.kill(os.getpid(), 9)"])
+def test_a_crash_or_a_kill_still_gives_an_answer(profile, ending):
+    done = profile(f"{LEAK}    if step == 600:\n        {ending}", sizes="", args=[])
+    assert [finding["line"] for finding in done.record["findings"]] == [5]
+    assert "steps before that" in done.record["notes"][0]
+
+
+def test_a_crash_without_a_finding_is_never_ok(profile):
+    source = "import time\nfor step in range(99):\n    time.sleep(0.003)\n1 / 0"
+    assert profile(source, sizes="", args=[]).record["verdict"] == "inconclusive"
+
+
+def test_ctrl_c_once_gives_an_answer(tmp_path):
+    (tmp_path / "job.py").write_text(
+        f"{LEAK}    if step == 300:\n        os.kill(int(os.environ['ASKER']), 2)"
+    )
+    command = f"ASKER=$$ exec {Path(sys.executable).with_name('scalelab')} profile --json job.py"
+    done = subprocess.run(
+        ["sh", "-c", command],
+        cwd=tmp_path,
+        capture_output=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    record = json.loads(done.stdout)
+    assert (record["stopped_early"], record["findings"][0]["line"]) == (True, 5)
+
+
+def test_seconds_stop_it_and_an_allowed_line_passes_the_check(profile):
+    done = profile(LEAK, "--seconds", "1", "--allow", "job.py:5", "--check", sizes="", args=[])
+    assert (done.returncode, done.record["stopped_early"]) == (0, True)
+
+
+def test_too_few_steps_are_inconclusive(profile):
+    record = profile("for fold in range(5):\n    sum(range(10**5))", sizes="", args=[]).record
+    assert record["verdict"] == "inconclusive"
+    assert "Too few steps" in record["notes"][0]
+
+
+def test_steps_limit_an_endless_job_at_each_size(profile):
+    source = "import sys\ndata = list(range(int(sys.argv[1])))\nwhile True:\n    found = -1 in data"
+    record = profile(source, "--steps", "200", sizes="5k,80k").record
+    assert (record["stopped_early"], record["findings"][0]["line"]) == (True, 4)
