@@ -18,7 +18,8 @@ BASICS = {"errors", "workspace", "scalelab_env"}
 RECORDS = {"runs", "reports", *BASICS}
 MAY_IMPORT = {
     "cli": {"profiling", "datasets", "resolver", "scaffold", "tables", *RECORDS},
-    "tabular": {"datasets", "tables", "reports", "errors"},
+    "tabular": {"kit"},
+    "kit": {"datasets", "tables", "reports", "errors"},
     "profiling": {"recorder", *RECORDS},
     "datasets": {"tables", *RECORDS},
     "resolver": RECORDS,

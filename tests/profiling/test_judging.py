@@ -71,8 +71,10 @@ def test_no_answer_depends_on_layout_names_or_the_number_of_steps(script, layout
 
 @pytest.mark.parametrize(
     ("large", "rounds", "verdict"),
-    [(4, 1, "ok"), (16, 1, "grows"), (8, 1, "inconclusive"), (8, 12, "inconclusive")]
-    + [(6, 1, "inconclusive"), (6, 6, "ok"), (11.5, 1, "inconclusive"), (11.5, 6, "grows")],
+    [
+        *[(4, 1, "ok"), (16, 1, "grows"), (10, 1, "inconclusive"), (9.9, 12, "inconclusive")],
+        *[(8, 1, "inconclusive"), (8, 8, "ok"), (11.5, 1, "inconclusive"), (11.5, 6, "grows")],
+    ],
 )
 def test_the_interval_decides_and_repeats_narrow_it(script, large, rounds, verdict):
     result = script("result = solve(size)").takes("solve", 1, large).judge(rounds)

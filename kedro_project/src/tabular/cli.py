@@ -6,8 +6,7 @@ from typing import Any
 import click
 from kedro.framework.cli.project import run as kedro_run
 
-from scalelab.datasets.failures import root_cause
-from scalelab.errors import BadInputError
+from scalelab.kit import BadInputError, root_cause
 
 # Kedro reads each value of --params as YAML, which turns the dataset 007 into the number 7.
 _TEXT_PARAMS = ("dataset", "data_dir", "target", "holdout_by", "drop")

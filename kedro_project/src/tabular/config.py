@@ -6,9 +6,14 @@ from typing import Any
 
 from kedro.config import OmegaConfigLoader
 
-from scalelab.datasets.names import SETTINGS_FILE, raw_folder
-from scalelab.datasets.settings import FILE_KEYS, check_overrides, load_settings
-from scalelab.errors import BadInputError
+from scalelab.kit import (
+    FILE_KEYS,
+    SETTINGS_FILE,
+    BadInputError,
+    check_overrides,
+    load_settings,
+    raw_folder,
+)
 
 
 class DatasetConfigLoader(OmegaConfigLoader):

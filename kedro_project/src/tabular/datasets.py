@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from kedro.io import AbstractDataset, DatasetError
 
-from scalelab.datasets.settings import load_settings, read_options
-from scalelab.tables.cells import Cells, read_cells
+from scalelab.kit import Cells, load_settings, read_cells, read_options
 
 if TYPE_CHECKING:
     from tabular.model.predictor import Model

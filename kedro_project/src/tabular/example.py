@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from scalelab.datasets.files import write_atomically
-from scalelab.datasets.names import DATA_FILE, SETTINGS_FILE
+from scalelab.kit import DATA_FILE, SETTINGS_FILE, write_atomically
 
 EXAMPLE_DATASET = "example_dataset"
 _SETTINGS = """\

@@ -10,9 +10,7 @@ from kedro.framework.project import pipelines
 from kedro.io import DataCatalog
 from kedro.pipeline import Pipeline
 
-from scalelab.datasets.entries import entry_configs, local_path
-from scalelab.datasets.names import DATA_FILE, find_dataset, raw_folder
-from scalelab.tables.decoding import check_size
+from scalelab.kit import DATA_FILE, check_size, entry_configs, find_dataset, local_path, raw_folder
 from tabular.config import DatasetConfigLoader
 from tabular.example import EXAMPLE_DATASET, write_example
 from tabular.pipeline_registry import register_pipelines

@@ -3,7 +3,7 @@
 import os
 import warnings
 
-from scalelab.datasets.hooks import SafeRunHooks
+from scalelab.kit import SafeRunHooks
 from tabular.config import DatasetConfigLoader
 from tabular.hooks import DatasetHooks
 

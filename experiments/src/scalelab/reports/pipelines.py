@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from scalelab.reports.paths import short_path
+from scalelab.runs.kinds.pipeline import metric_name as metric_name
 from scalelab.runs.store import Record
 from scalelab.tables.wording import count, listing
 
@@ -21,12 +22,6 @@ STATUS_WORDS = {
     "would_run": "would run",
 }
 _STATUS_STYLES = {"ran": "green", "up_to_date": "dim", "failed": "red", "would_run": "yellow"}
-_METRIC_NAMES = {"r2": "R²"}
-
-
-def metric_name(metrics: Record) -> str:
-    name = str(metrics.get("metric", "score"))
-    return _METRIC_NAMES.get(name, name)
 
 
 def number(metrics: Record, key: str) -> float | None:

@@ -1,21 +1,29 @@
 """The outcome of `scalelab reproduce`, in the terminal."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from rich.console import Console
 
 from scalelab.runs.compare import Difference
+from scalelab.runs.kinds import kind_of
 from scalelab.runs.reproduce import Reproduction
-from scalelab.runs.store import Record
 
 _MOST_DIFFERENCES = 15
 
 
 def show_reproduction(console: Console, reproduction: Reproduction) -> None:
     if reproduction.succeeded:
-        console.print(f"Reproduced: {_what_matched(reproduction.recorded)}.", style="green")
+        matched = kind_of(reproduction.recorded).matched(reproduction.recorded)
+        if reproduction.by_method is not None:
+            matched = (
+                "it still runs. An earlier scalelab measured it in another way, so its counts "
+                "cannot be compared"
+            )
+        console.print(f"Reproduced: {matched}.", style="green")
+        heading = "Judged differently now, from the same files:"
+        _show_list(console, heading, _shorten(reproduction.by_method or []))
         _show_list(console, "Changed since the run:", reproduction.changes)
         return
     if reproduction.error:
@@ -36,24 +44,6 @@ def show_reproduction(console: Console, reproduction: Reproduction) -> None:
             "No recorded file, package or part of the machine has changed. Look for randomness "
             "without a seed, or for an input that the record does not cover."
         )
-
-
-def _what_matched(record: Record) -> str:
-    if record["kind"] == "resolver":
-        gaps = _gaps(record["parts"], "not_run", "parts did not run")
-        return f"the same outcomes, versions and attempts{gaps}"
-    if record["kind"] == "pipeline":
-        datasets = record["datasets"].values()
-        outputs = sum(len(dataset["outputs"]) for dataset in datasets)
-        gaps = _gaps(datasets, "failed", "datasets failed")
-        return f"{outputs} output files are the same, bit for bit{gaps}"
-    return "the same verdict, blamed lines and counts"
-
-
-def _gaps(entries: Collection[Record], status: str, wording: str) -> str:
-    """What gave no result either time, and so was not compared."""
-    count = sum(entry["status"] == status for entry in entries)
-    return f"; {count} of {len(entries)} {wording}, as before" if count else ""
 
 
 def _shorten(differences: Sequence[Difference]) -> list[str]:

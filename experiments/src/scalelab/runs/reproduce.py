@@ -9,7 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from scalelab.errors import BadInputError, ScalelabError
-from scalelab.runs.compare import Difference, changes, differences, results
+from scalelab.runs.compare import (
+    Difference,
+    changes,
+    differences,
+    has_same_inputs,
+    is_measured_alike,
+    results,
+)
 from scalelab.runs.provenance import describe_again
 from scalelab.runs.store import Record, Run, new_run, reading
 from scalelab.workspace import find_workspace
@@ -25,6 +32,8 @@ class Reproduction:
     differences: list[Difference]
     changes: list[str]
     error: str | None = None
+    by_method: list[Difference] | None = None
+    """Where the way of measuring has changed: the differences that come from that alone."""
 
     @property
     def succeeded(self) -> bool:
@@ -53,7 +62,13 @@ def reproduce_run(run: Run, rerun: Rerun) -> Reproduction:
             return Reproduction(record, today, [], changes(record, today), str(error))
     # Code that the new run did not reach has not changed on that account.
     again["digests"]["code"] = today["digests"]["code"] | again["digests"]["code"]
-    return Reproduction(record, again, differences(record, again), changes(record, again))
+    different, changed = differences(record, again), changes(record, again)
+    if is_measured_alike(record, again):
+        return Reproduction(record, again, different, changed)
+    answers = [one for one in different if "count, " not in one.subject]
+    if has_same_inputs(record, again):
+        return Reproduction(record, again, [], changed, by_method=answers)
+    return Reproduction(record, again, answers, changed, by_method=[])
 
 
 def _in_this_checkout(run: Run) -> Record:

@@ -5,10 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from scalelab.errors import BadInputError
-from scalelab.tables.numbers import narrowest
-from scalelab.tables.reader import kind_of
-from scalelab.tables.wording import quote
+from scalelab.kit import BadInputError, kind_of, narrowest, quote
 
 _LARGEST = 1e150  # whose square is still a float
 

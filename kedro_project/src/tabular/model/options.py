@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from scalelab.errors import BadInputError
+from scalelab.kit import BadInputError
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from scalelab.errors import BadInputError
-from scalelab.tables.reader import kind_of
-from scalelab.tables.wording import find_column, quote
+from scalelab.kit import BadInputError, find_column, kind_of, quote
 from tabular.model.features import as_labels, as_numbers, with_date_parts
 from tabular.model.fitting import fit, repeatable
 from tabular.model.network import Ensemble

@@ -6,9 +6,7 @@ from typing import Any, NamedTuple, Self, TypedDict
 import numpy as np
 import pandas as pd
 
-from scalelab.errors import BadInputError
-from scalelab.tables.reader import kind_of
-from scalelab.tables.wording import listing
+from scalelab.kit import BadInputError, kind_of, listing
 from tabular.model.features import as_numbers
 
 MAX_CATEGORIES = 100

@@ -4,9 +4,7 @@ from typing import Any, TypedDict
 
 import pandas as pd
 
-from scalelab.errors import BadInputError
-from scalelab.tables.reader import kind_of
-from scalelab.tables.wording import quote, suggest
+from scalelab.kit import BadInputError, kind_of, quote, suggest
 
 TASKS = ("regression", "classification")
 MIN_ROWS = 20

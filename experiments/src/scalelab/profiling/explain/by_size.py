@@ -27,6 +27,7 @@ class Assessment:
     result: Result
     explained: list[Explained]
     unsure: list[Growth]
+    rests_on_bytes: bool
 
 
 def compare(
@@ -82,7 +83,7 @@ def assess_sizes(recording: Recording, request: Request, sources: Sources) -> As
         phases(largest.main),
     )
     result.flame = flame(largest.main, sources, in_steps=False)
-    return Assessment(result, explained, by_time.unsure)
+    return Assessment(result, explained, by_time.unsure, len(grown) > len(by_time.grown))
 
 
 def _expectation(judgement: Judgement, timed: Comparison, request: Request) -> Expectation:

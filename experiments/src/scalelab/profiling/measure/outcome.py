@@ -63,7 +63,7 @@ def read_outcome(task: Task, reply: Reply) -> Outcome:
     ending = "timed_out" if reply.timed_out else "failed" if problem else ending
     change = task.fix.change if task.fix else None
     measurement = Measurement(
-        task.size, task.mode, [main, *workers], ending, reply.peak_bytes, change
+        task.size, task.mode, [main, *workers], ending, reply.peak_bytes, change, task.on_one_thread
     )
     return Outcome(folder, measurement, problem)
 

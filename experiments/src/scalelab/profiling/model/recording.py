@@ -35,6 +35,7 @@ class Measurement:
     peak_bytes: int = 0
     change: Change | None = None
     """The fix that was tried in it."""
+    on_one_thread: bool = False
 
     @property
     def main(self) -> Process:
@@ -76,7 +77,9 @@ class Recording:
     sources: dict[str, str] = field(default_factory=dict)
 
     def at(self, size: int, mode: Mode, change: Change | None = None) -> list[Measurement]:
-        return [m for m in self.measurements if (m.size, m.mode, m.change) == (size, mode, change)]
+        """Runs on one thread, where there are any, replace those on several."""
+        runs = [m for m in self.measurements if (m.size, m.mode, m.change) == (size, mode, change)]
+        return [run for run in runs if run.on_one_thread] or runs
 
     def save(self, file: Path) -> None:
         file.write_bytes(gzip.compress(msgspec.json.encode(self), compresslevel=3))

@@ -278,7 +278,7 @@ class Probe:
         process.counts = [counter.value for counter in self._counters.all]
         process.operands, process.timelines = self._operands.by_function, self._follower.timelines
         process.seconds, process.interval = sampler.seconds, sampler.interval
-        process.cpu_seconds = os.times().user
+        process.cpu_seconds, process.pool_seconds = os.times().user, sampler.pool_seconds
         process.uncounted_files = self._loader.uncounted
         if process.is_main:
             process.passes = [*self._engine.passes.values()] if self._engine else []

@@ -78,6 +78,8 @@ class Task:
     mode: Mode = "time"
     with_cprofile: bool = False
     watches_torch: bool = True
+    on_one_thread: bool = False
+    """Keeps numerical libraries from starting threads."""
     counted_files: list[str] | None = None
     """None stands for the user's files in the order of their import, up to a budget."""
     steps: int | None = None

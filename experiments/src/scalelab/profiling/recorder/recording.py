@@ -192,6 +192,8 @@ class Process:
     """Without the imports of libraries."""
     cpu_seconds: float = 0.0
     """With them."""
+    pool_seconds: float = 0.0
+    """The CPU time of the threads of native libraries."""
     interval: float = 0.001
     passes: list[Pass] = field(default_factory=list)
     gradients: Gradients | None = None

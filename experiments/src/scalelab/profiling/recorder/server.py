@@ -28,6 +28,7 @@ from .protocol import STOP_FILE, Program, Reply, Task, decode_task, encode
 
 # A script that was asked to stop and has not is in native code. It gets this long.
 _GRACE_SECONDS = 2.0
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 def serve(program_json: str, *descriptors: str) -> None:
@@ -74,13 +75,15 @@ def serve(program_json: str, *descriptors: str) -> None:
 def _start(
     stage: Stage, task: Task, channel: socket.socket, own: list[int]
 ) -> int | subprocess.Popen[bytes]:
-    """Neither CUDA, once started, nor macOS's system libraries survive a fork."""
+    """Neither CUDA, once started, nor macOS's system libraries survive a fork, and a library
+    reads its thread limit as it is imported."""
     cuda = sys.modules.get("torch.cuda")
-    if sys.platform != "linux" or (cuda and cuda.is_initialized()):
+    if sys.platform != "linux" or (cuda and cuda.is_initialized()) or task.on_one_thread:
         launch = [sys.executable, str(Path(__file__).with_name("launch.py"))]
         orders = [encode(stage.program), encode(task), str(channel.fileno())]
+        limits = dict.fromkeys(_THREAD_LIMITS if task.on_one_thread else (), "1")
         command = [*launch, "measurement:measure_afresh", *orders]
-        return subprocess.Popen(command, pass_fds=[channel.fileno()])
+        return subprocess.Popen(command, pass_fds=[channel.fileno()], env=os.environ | limits)
     if process := os.fork():
         return process
     for descriptor in own:

@@ -4,8 +4,9 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from scalelab.profiling.detect.constants import SHARE_OF_RUN
 from scalelab.profiling.detect.drift import find_slowdown, main_timeline
-from scalelab.profiling.explain.by_size import assess_sizes
+from scalelab.profiling.explain.by_size import Assessment, assess_sizes
 from scalelab.profiling.measure.outcome import Outcome
 from scalelab.profiling.model.recording import Measurement
 from scalelab.profiling.model.tree import Paths
@@ -32,18 +33,8 @@ def diagnose_sizes(runner: Runner) -> Diagnosis:
     if runner.options.get("watches_torch", True) and _runs_torch(largest, runner):
         _watch_torch(runner, profiled)
     assessment = assess_sizes(runner.recording, request, runner.sources)
-    deadline = time.monotonic() + _SECONDS_FOR_ROUNDS
-    for done in range(1, _MOST_ROUNDS):
-        is_settled = assessment.result.findings or not assessment.unsure
-        if (
-            is_settled
-            or largest.ending == "timed_out"
-            or (done >= _LEAST_ROUNDS and time.monotonic() > deadline)
-        ):
-            break
-        for size in ends:
-            runner.keep(runner.run("sampling again", size).checked())
-        assessment = assess_sizes(runner.recording, request, runner.sources)
+    if largest.ending != "timed_out":
+        assessment = _settle(runner, assessment, largest)
     if assessment.result.verdict == "ok" and _slows_down(largest, runner):
         limit = request.seconds or request.timeout
         runner.keep(runner.run("following the steps", ends[1], mode="steps", seconds=limit))
@@ -51,6 +42,23 @@ def diagnose_sizes(runner: Runner) -> Diagnosis:
     prove(runner, assessment.explained)
     assessment.result.notes += runner.notes
     return Diagnosis(assessment.result, runner.recording, runner.sources, profiled)
+
+
+def _settle(runner: Runner, assessment: Assessment, largest: Measurement) -> Assessment:
+    """A library that starts threads only for large arrays spends CPU time on waiting for them, so
+    what rests on the clock is then measured again on one thread."""
+    sizes = runner.request.sizes
+    on_one_thread = largest.main.pool_seconds > SHARE_OF_RUN * largest.main.seconds
+    deadline = time.monotonic() + _SECONDS_FOR_ROUNDS
+    for done in range(1, _MOST_ROUNDS):
+        needs_control = on_one_thread and done == 1 and not assessment.rests_on_bytes
+        is_settled = not needs_control if assessment.result.findings else not assessment.unsure
+        if is_settled or (done >= _LEAST_ROUNDS + on_one_thread and time.monotonic() > deadline):
+            break
+        for size in (sizes[0], sizes[-1]):
+            runner.keep(runner.run("sampling again", size, on_one_thread=on_one_thread).checked())
+        assessment = assess_sizes(runner.recording, runner.request, runner.sources)
+    return assessment
 
 
 def _smallest(runner: Runner) -> Outcome:

@@ -3,10 +3,17 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from scalelab.errors import BadInputError
-from scalelab.tables.cells import Cells
-from scalelab.tables.reader import TableReader, kind_of
-from scalelab.tables.wording import count, find_column, fold, listing, quote
+from scalelab.kit import (
+    BadInputError,
+    Cells,
+    TableReader,
+    count,
+    find_column,
+    fold,
+    kind_of,
+    listing,
+    quote,
+)
 
 _MOST_LABELS_COMPARED = 1000
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from scalelab.reports.pages import render_page
+from scalelab.kit import render_page
 from tabular.pipelines.reporting.summaries import first_rows, summarise
 
 logger = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ def render_report(
 
 
 def _model_charts(evaluation: dict[str, Any]) -> dict[str, str]:
-    from scalelab.reports.charts import line_chart  # its library is slow to import
+    from scalelab.kit import line_chart  # its library is slow to import
 
     title = "Validation loss"
     curve = list(enumerate(evaluation["history"], start=1))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from scalelab.tables.reader import kind_of
+from scalelab.kit import kind_of
 
 _BINS = 20
 _CATEGORIES = 5

@@ -3,9 +3,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from scalelab.errors import BadInputError
-from scalelab.tables.reader import kind_of
-from scalelab.tables.wording import count, find_column, fold, listing, quote
+from scalelab.kit import BadInputError, count, find_column, fold, kind_of, listing, quote
 from tabular.model.features import as_labels, with_date_parts
 from tabular.model.options import TrainingOptions, whole_number
 from tabular.model.problem import MIN_ROWS, Problem, choose_task

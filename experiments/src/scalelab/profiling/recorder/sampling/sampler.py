@@ -39,7 +39,7 @@ class Sampler:
         self._profile, self._notes = profile, notes
         self._main = threading.get_ident()
         self._suspensions, self._is_due, self._is_running = 0, False, False
-        self._quiet = 0
+        self._quiet, self.pool_seconds = 0, 0.0
         self._thread_clocks: dict[int, float] = {}
         self._started = time.perf_counter()
         self._last = self._suspended_at = _clocks()
@@ -109,12 +109,14 @@ class Sampler:
 
     def _sample(self, frame: FrameType) -> None:
         now, last = self._suspended_at, self._last
-        wall, user, system, faults = (new - old for new, old in zip(now, last, strict=True))
+        wall, user, system, faults, own = (new - old for new, old in zip(now, last, strict=True))
         self._last, self.count = now, self.count + 1
         # Past a threshold of the allocator, the kernel maps and frees fresh pages for each large
         # array, in any script. So its time counts only in stretches without page faults.
         self._quiet = 0 if faults else self._quiet + 1
-        cpu = max(0.0, user + system * (self._quiet > _QUIET_SAMPLES) - self._sample_threads())
+        in_threads = self._sample_threads()
+        self.pool_seconds += user + system - own - in_threads
+        cpu = max(0.0, user + system * (self._quiet > _QUIET_SAMPLES) - in_threads)
         chain = self.stacks.path(frame)
         if not chain.is_own:
             entry = self.stacks.entry(chain)
@@ -153,4 +155,10 @@ class Sampler:
 
 def _clocks() -> list[float]:
     usage = resource.getrusage(resource.RUSAGE_SELF)
-    return [time.perf_counter(), usage.ru_utime, usage.ru_stime, usage.ru_minflt]
+    return [
+        time.perf_counter(),
+        usage.ru_utime,
+        usage.ru_stime,
+        usage.ru_minflt,
+        time.thread_time(),
+    ]

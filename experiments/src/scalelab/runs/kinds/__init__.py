@@ -1,0 +1,19 @@
+"""The kinds of run. To add one, write its `Kind` in a module here and name it below."""
+
+from scalelab.errors import BadInputError
+from scalelab.runs.kinds import pipeline, profile, resolver
+from scalelab.runs.kinds.kind import Kind
+from scalelab.runs.store import Record
+
+KINDS: dict[str, Kind] = {
+    "profile": profile.KIND,
+    "experiment": profile.KIND,
+    "pipeline": pipeline.KIND,
+    "resolver": resolver.KIND,
+}
+
+
+def kind_of(record: Record) -> Kind:
+    if record["kind"] not in KINDS:
+        raise BadInputError(f"This scalelab cannot reproduce a run of the kind {record['kind']!r}.")
+    return KINDS[record["kind"]]

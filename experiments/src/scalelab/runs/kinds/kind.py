@@ -1,0 +1,45 @@
+"""What every kind of run can do: run again, be compared, and stand in the list of runs."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from scalelab.runs.store import Record
+
+Results = Iterator[tuple[str, Any]]
+
+
+class Headline(NamedTuple):
+    """One line of a run's outcome: a word, and what it applies to."""
+
+    word: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Kind:
+    rerun: str
+    """`module:function`. It is imported only when it is needed, since it may need an extra."""
+    results: Callable[[Record], Results]
+    """What must come out the same again, by name. Times are never part of it."""
+    matched: Callable[[Record], str]
+    """Those results, in words."""
+    headlines: Callable[[Record], list[Headline]]
+    method: Callable[[Record], int] = lambda record: 1
+    """Its way of measuring. Results may differ between two of those for that reason alone."""
+    extra: tuple[str, ...] = ()
+    """The name of the extra that running it needs, and that extra's modules."""
+
+
+def leaves(name: str, value: Any) -> Results:
+    if isinstance(value, dict):
+        for key, member in value.items():
+            yield from leaves(f"{name}, {key}", member)
+    else:
+        yield name, value
+
+
+def gaps(entries: Collection[Record], status: str, wording: str) -> str:
+    """What gave no result either time, and so was not compared."""
+    count = sum(entry["status"] == status for entry in entries)
+    return f"; {count} of {len(entries)} {wording}, as before" if count else ""

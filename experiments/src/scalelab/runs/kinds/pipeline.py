@@ -1,0 +1,49 @@
+"""A Kedro pipeline's run on some datasets."""
+
+from collections import Counter
+
+from scalelab.runs.kinds.kind import Headline, Kind, Results, gaps
+from scalelab.runs.store import Record
+
+_METRIC_NAMES = {"r2": "R²"}
+
+
+def metric_name(metrics: Record) -> str:
+    name = str(metrics.get("metric", "score"))
+    return _METRIC_NAMES.get(name, name)
+
+
+def _results(record: Record) -> Results:
+    for name, dataset in record["datasets"].items():
+        yield f"dataset {name}", "failed" if dataset["status"] == "failed" else "finished"
+        for path, digest in sorted(dataset["outputs"].items()):
+            yield path, f"sha256:{digest}"
+
+
+def _matched(record: Record) -> str:
+    datasets = record["datasets"].values()
+    outputs = sum(len(dataset["outputs"]) for dataset in datasets)
+    failed = gaps(datasets, "failed", "datasets failed")
+    return f"{outputs} output files are the same, bit for bit{failed}"
+
+
+def _headlines(record: Record) -> list[Headline]:
+    datasets = record["datasets"]
+    if len(datasets) > 1:
+        counts = Counter(dataset["status"] for dataset in datasets.values())
+        return [Headline(status, f"{count} of {len(datasets)}") for status, count in counts.items()]
+    (dataset,) = datasets.values()
+    metrics = dataset.get("metrics") or {}
+    figures = [key for key in ("score", "baseline") if isinstance(metrics.get(key), int | float)]
+    labels = {"score": metric_name(metrics), "baseline": "baseline"}
+    scores = ", ".join(f"{labels[key]} {metrics[key]:.3f}" for key in figures)
+    return [Headline(dataset["status"], (dataset.get("error") or scores).partition("\n")[0])]
+
+
+KIND = Kind(
+    rerun="scalelab.datasets.scratch:rerun",
+    results=_results,
+    matched=_matched,
+    headlines=_headlines,
+    extra=("pipeline", "kedro", "pandas", "pyarrow", "filelock"),
+)
