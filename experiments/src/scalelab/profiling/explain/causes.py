@@ -78,6 +78,7 @@ class Clues:
 
 
 _SEQUENCES = ("list", "tuple", "deque", "ndarray")
+_READERS = ("load", "loadtxt", "read_array", "read_csv", "read_parquet", "readlines", "read_text")
 _ARRAYS = ("ndarray", "Tensor", "Parameter", "DataFrame", "Series")
 
 
@@ -209,11 +210,7 @@ _RULES: list[tuple[Callable[[Clues], bool], Cause]] = [
     ),
     (
         lambda clues: (
-            clues.is_repeated
-            and clues.spends_in(
-                *("load", "loadtxt", "read_array", "read_csv", "read_parquet"),
-                *("readlines", "read_text"),
-            )
+            clues.is_repeated and not (clues.functions | clues.statement.calls).isdisjoint(_READERS)
         ),
         Cause(
             "reload_per_item",

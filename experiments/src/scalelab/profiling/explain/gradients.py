@@ -48,9 +48,7 @@ def origins_of_growth(watched: Comparison) -> list[Origin]:
     for both in narrowing_picks(watched):
         if both.large.is_fresh and both.large.source.path:
             shapes = [pick.source.shape for pick in both]
-            return [
-                Origin(causes.ALL_ROWS_FOR_A_BATCH, outside_modules(both.large.source.path), shapes)
-            ]
+            return [Origin(causes.ALL_ROWS_FOR_A_BATCH, both.large.source.path, shapes)]
     is_kept = bool(large.nodes) and large.nodes[-1] > 2 * large.nodes[0]
     made = [each.carried if is_kept else each.oldest for each in (small, large)]
     if not (made[0] and made[1] and made[1].path):
@@ -65,7 +63,7 @@ def origin_of_pick(pick: Pick, gradients: Gradients) -> Origin | None:
     if pick.is_fresh:
         is_shuffle = len(shape) == 1 and not pick.requires_grad and pick.operator == "slice"
         cause = causes.PERMUTATION if is_shuffle else causes.ALL_ROWS_FOR_A_BATCH
-        return Origin(cause, outside_modules(pick.source.path), [shape])
+        return Origin(cause, pick.source.path, [shape])
     leaves = [leaf for leaf in gradients.leaves if leaf.path and leaf.shape[:1] == shape[:1]]
     if leaf := max(
         leaves, key=lambda each: (each.shape == shape, math.prod(each.shape)), default=None

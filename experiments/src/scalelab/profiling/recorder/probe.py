@@ -230,7 +230,8 @@ class Probe:
             assert self._operators
             self._operators.stop()
         self._looks[chain.user_frames] += 1
-        if (looks := self._looks[chain.user_frames]) > 1 and looks.bit_count() == 1:
+        looks = self._looks[chain.user_frames]
+        if looks.bit_count() == 1 and (looks > 1 or cpu > 2 * self._sampler.interval):
             is_of_interest = (
                 True  # the innermost frame, and those on either side of a library's edge
             )

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from ..sampling.values import is_tensor, library_of, unwatched, variables
+from ..sampling.values import collector_held, is_tensor, library_of, unwatched, variables
 
 _SHARED = (type, ModuleType, CodeType, BuiltinFunctionType)
 # A graph's saved tensors cannot be read without running hooks, so its nodes stand for them.
@@ -66,10 +66,11 @@ class Scale:
             return [*(value.__closure__ or ()), value.__defaults__]
         parts = gc.get_referents(value)
         if issubclass(kind, threading.Thread):
-            frame = sys._current_frames().get(value.ident)
-            while frame:
-                parts += variables(frame).values()
-                frame = frame.f_back
+            with collector_held():
+                frame = sys._current_frames().get(value.ident)
+                while frame:
+                    parts += variables(frame).values()
+                    frame = frame.f_back
         return parts
 
     def _weigh_tensor(self, tensor: Any) -> None:

@@ -13,6 +13,7 @@ from ..protocol import Mode
 from .functions import FunctionProfile
 from .stacks import Chain, Entry, Pending, Stacks
 from .timer import Timer
+from .values import collector_held
 
 # Short runs need fine samples, and long ones have enough at a tenth of the cost.
 _SHORTEST = {"time": 0.001, "steps": 0.002, "bytes": 0.01}
@@ -97,8 +98,9 @@ class Sampler:
         with suppress(RecursionError):
             self.suspend()
             try:
-                self._sample(frame)
-                self.on_idle()
+                with collector_held():
+                    self._sample(frame)
+                    self.on_idle()
             except RecursionError:
                 pass
             except Exception as error:

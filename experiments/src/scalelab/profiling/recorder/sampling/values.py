@@ -1,18 +1,32 @@
 """Looks at the script's values without running any of its code."""
 
+import gc
 import inspect
 import math
 import sys
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
 SIZED = (list, tuple, dict, set, frozenset, deque, str, bytes, bytearray)
 _ARRAY_LIBRARIES = {"datasets", "jaxlib", "numpy", "pandas", "polars", "pyarrow", "scipy", "torch"}
+_disable_collector = gc.disable  # the name is later given to a function that notes its caller
 _READS_LOCALS = {"locals", "vars", "exec", "eval"}
+
+
+@contextmanager
+def collector_held() -> Iterator[None]:
+    """A collection that starts while another thread's frames are being read can crash Python."""
+    was_enabled = gc.isenabled()
+    _disable_collector()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def library_of(value: object) -> str:
@@ -98,7 +112,7 @@ def named_values(frame: FrameType) -> Iterator[tuple[str, Any]]:
     """What the frame's code can refer to, as `name` or `name.attribute`."""
     names = frame.f_code.co_names
     found = {name: frame.f_globals[name] for name in names if name in frame.f_globals}
-    queue = [*(found | variables(frame)).items()]
+    queue = [pair for pair in (found | variables(frame)).items() if not pair[0].startswith("__")]
     for name, value in queue:
         yield name, value
         if name.count(".") < 2 and (own := attributes(value)):

@@ -82,11 +82,12 @@ class Picks:
     ) -> None:
         source = args[0]
         fresh = self._fresh.get(_address(source)) if self._step else None
-        key = tuple(source.shape), source.requires_grad, fresh and tuple(fresh.path)
+        origin = _up_to_the_parting(fresh.path, path) if fresh else []
+        key = tuple(source.shape), source.requires_grad, fresh and tuple(origin)
         if key not in self.found:
             if len(self.found) >= _MOST_PICKS:
                 return
-            made = Made(fresh.path if fresh else [], [*source.shape])
+            made = Made(origin, [*source.shape])
             self.found[key] = Pick(name, made, source.requires_grad, is_fresh=fresh is not None)
         pick = self.found[key]
         pick.count += 1
@@ -101,6 +102,12 @@ class Picks:
             fresh.pick = pick
             pick.source_bytes += fresh.bytes
             pick.is_used_whole |= fresh.is_used_whole
+
+
+def _up_to_the_parting(made_at: list[Frame], picked_at: list[Frame]) -> list[Frame]:
+    """The line that made the tensor, in the innermost function that also picks from it."""
+    pairs = enumerate(zip(made_at, picked_at, strict=False))
+    return made_at[: next((at + 1 for at, (one, other) in pairs if one != other), len(picked_at))]
 
 
 def _takes_rows(name: str, args: tuple[Any, ...]) -> bool:
