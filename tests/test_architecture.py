@@ -12,6 +12,8 @@ REPO = Path(__file__).parents[1]
 RECORDER = "scalelab.profiling.recorder"
 # These import torch only once they hold a tensor.
 AFTER_TORCH = (f"{RECORDER}.sampling.values", f"{RECORDER}.memory.weight")
+# These import the library of the format, or of the magic, that the script itself uses.
+BORROWING = (f"{RECORDER}.cutting", f"{RECORDER}.notebook")
 
 # Each part, with the parts that it may import. `tabular` is the example Kedro project.
 BASICS = {"errors", "workspace", "scalelab_env"}
@@ -106,6 +108,7 @@ def test_what_runs_outside_our_environment_needs_only_the_standard_library(part)
         and not (
             module.startswith((f"{RECORDER}.torch", *AFTER_TORCH)) and part_of(imported) == "torch"
         )
+        and not module.startswith(BORROWING)
     ]
     assert outside == []
 

@@ -40,7 +40,10 @@ def profile(
     ] = None,
     sizes: Annotated[str | None, _option("The sizes to compare.", "A,B")] = None,
     constant: Annotated[str | None, _option("Put the size in a constant.", "NAME", "--set")] = None,
-    data: Annotated[str | None, _option("Show the script only the first records.", "FILE")] = None,
+    data: Annotated[
+        list[str] | None, _option("Show the script only the first rows. Or: auto.", "PATH")
+    ] = None,
+    budget: Annotated[float | None, _option("The time for picking sizes.", "SECONDS")] = None,
     args: Annotated[str | None, _option("More arguments, quoted as in a shell.", "TEXT")] = None,
     steps: Annotated[int | None, _option("Stop the script after this many steps.", "N")] = None,
     seconds: Annotated[float | None, _option("Or after this long in its steps.", "S")] = None,
@@ -75,6 +78,7 @@ def profile(
         "at": parse_size(at) if at else None,
         "timeout": timeout,
         "steps": steps,
+        "budget": budget,
         "seconds": seconds,
         "overwrite": overwrite or None,
         "guard": guard,
@@ -84,8 +88,15 @@ def profile(
     with ExitStack() as stack:
         if command:
             words = [*command, *_split(args or "")]
+            first, *more = [name for given in data or [] for name in _paths(given)] or [""]
             job = script_job(
-                Request(words, constant=constant, data=data, **{"sizes": [], **options})
+                Request(
+                    words,
+                    constant=constant,
+                    data=first or None,
+                    more_data=more,
+                    **{"sizes": [], **options},
+                )
             )
         elif dataset:
             job = stack.enter_context(dataset_job(project, data_dir, dataset, target, options))
@@ -95,6 +106,11 @@ def profile(
     _show(run, as_json)
     if check and run.record["verdict"] != "ok":
         raise ScalelabError(f"Check failed: the verdict is {run.record['verdict']}.")
+
+
+def _paths(text: str) -> list[str]:
+    """Make has one variable for them all."""
+    return [text] if Path(text).exists() else text.split(",")
 
 
 def _split(args: str) -> list[str]:

@@ -48,6 +48,8 @@ def dataset_job(
     from scalelab.datasets.scratch import sampled_pipeline
 
     sizes = options.get("sizes", [])
+    if not sizes:
+        raise BadInputError("Give the rows to compare: --sizes (SIZES=), such as 500,2000.")
     unfinished = Request(**{**options, "command": ["-m", name, "{size}"], "sizes": sizes})
     found = find_project(project, data_dir)
     with sampled_pipeline(found.root, found.data_dir, name, target, sizes) as pipeline:

@@ -1,8 +1,11 @@
 """What to profile, and how to judge it."""
 
+import os
 import re
 import shutil
+import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, get_args
@@ -35,6 +38,8 @@ class Request:
     guard: GuardChoice = "auto"
     steps: int | None = None
     seconds: float | None = None
+    more_data: list[str] = field(default_factory=list)
+    budget: float | None = None
 
     def __post_init__(self) -> None:
         self._check_command()
@@ -46,8 +51,9 @@ class Request:
             )
         if self.constant and self.data:
             raise BadInputError("--set and --data are two ways to give the size. Choose one.")
-        if self.data and not self.path(self.data).is_file():
-            raise BadInputError(f"--data: there is no file {self.data}.")
+        for path in [] if self.picks_data else self.data_paths:
+            if not path.exists():
+                raise BadInputError(f"--data: there is no file or folder {path}.")
         if self.data and self.overwrite:
             raise BadInputError("With --data, --overwrite could cut the data file down to size.")
         if self.guard not in get_args(GuardChoice):
@@ -56,7 +62,7 @@ class Request:
             raise BadInputError("--overwrite turns the guard off. Give it or --guard, not both.")
         if self.expect not in get_args(Expect):
             raise BadInputError(f"expect is auto, constant or linear, not {self.expect!r}.")
-        if self.at is not None and self.at <= max(self.sizes, default=self.at):
+        if self.at is not None and (not self.has_sizes or self.at <= max(self.sizes, default=0)):
             raise BadInputError(f"--at projects beyond the measured sizes: {self.at} is not.")
         if self.python and not shutil.which(self.python):
             raise BadInputError(f"--python: {self.python} is not a program that can be run.")
@@ -69,17 +75,45 @@ class Request:
             raise BadInputError("A time limit is a number of seconds above zero.")
         if self.steps is not None and self.steps < 1:
             raise BadInputError("--steps (STEPS=) is a number above zero.")
-        if not self.sizes and (self.size_is_hidden or any("{size}" in w for w in self.command)):
-            raise BadInputError("Give the sizes to compare: --sizes (SIZES=), such as 8000,25000.")
 
     def _check_command(self) -> None:
         if self.command in ([], ["-m"]):
             raise BadInputError("Name a script or a module: -- train.py, or -- -m package.train.")
-        if not self.is_module and not self.path(self.target).is_file():
-            hint = " Leave out `python`." if re.fullmatch(r"python[\d.]*", self.target) else ""
+        is_python = re.fullmatch(r"python[\d.]*", self.target)
+        if (
+            not self.is_module
+            and not self.path(self.target).is_file()
+            and (is_python or not self.launcher)
+        ):
+            hint = " Leave out `python`." if is_python else ""
             raise BadInputError(f"There is no script {self.target} in {self.cwd}.{hint}")
-        if self.target.endswith(".ipynb"):
-            raise BadInputError("Export the notebook first: jupyter nbconvert --to script.")
+
+    @property
+    def launcher(self) -> str | None:
+        """The file of a console script such as torchrun, beside the interpreter or on the path."""
+        if self.is_module or self.path(self.target).is_file():
+            return None
+        python = Path(shutil.which(self.python or sys.executable) or "")
+        found = shutil.which(
+            self.target, path=f"{python.parent}{os.pathsep}{os.getenv('PATH', '')}"
+        )
+        with suppress(OSError), Path(found or "").open("rb") as file:
+            opening = file.read(512)
+            return found if opening.startswith(b"#!") and b"python" in opening else None
+        return None
+
+    @property
+    def picks_data(self) -> bool:
+        return self.data == "auto" and not self.path("auto").exists()
+
+    @property
+    def data_paths(self) -> list[Path]:
+        return [self.path(name) for name in [self.data, *self.more_data] if name]
+
+    @property
+    def has_sizes(self) -> bool:
+        """Given, or to be picked."""
+        return bool(self.sizes) or self.size_is_hidden or any("{size}" in w for w in self.command)
 
     @property
     def size_is_hidden(self) -> bool:

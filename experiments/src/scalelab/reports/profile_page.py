@@ -63,4 +63,9 @@ def _marks(result: Record, file: str) -> dict[int, str]:
     """The lines of a file to mark, each with its kind."""
     shows = [finding["time_shows"] for finding in result["findings"]]
     kinds = (("shows", shows), ("blamed", result["findings"]))
-    return {line["line"]: kind for kind, lines in kinds for line in lines if line["file"] == file}
+    return {
+        line.get("script_line", line["line"]): kind
+        for kind, lines in kinds
+        for line in lines
+        if line["file"] == file
+    }

@@ -64,7 +64,8 @@ def growth(values: Sequence[float]) -> str:
 
 
 def place(line: Record) -> str:
-    return f"{line['file']}:{line['line']}"
+    cell = f", cell {line['cell']}, line " if "cell" in line else ":"
+    return f"{line['file']}{cell}{line['line']}"
 
 
 def headline(result: Record) -> str:

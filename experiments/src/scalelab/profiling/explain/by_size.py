@@ -11,6 +11,7 @@ from scalelab.profiling.explain import causes
 from scalelab.profiling.explain.by_steps import slowdowns
 from scalelab.profiling.explain.growth import Explained, explain_growth
 from scalelab.profiling.explain.lines import descend, line_at
+from scalelab.profiling.explain.ranks import straggler_notes
 from scalelab.profiling.explain.time_spent import flame, hot_lines, phases
 from scalelab.profiling.model.recording import Both, Recording
 from scalelab.profiling.model.result import Evidence, Expectation, Finding, Line, Result
@@ -66,6 +67,7 @@ def assess_sizes(recording: Recording, request: Request, sources: Sources) -> As
         findings = findings or slowdowns(run, request, sources)[0]
     notes = [] if findings else _excused(by_time, timed)
     notes += dict.fromkeys(note for run in recording.measurements for note in run.main.notes)
+    notes += straggler_notes(largest, sources)
     if request.allow:
         notes.append(f"Allowed to grow, and so not judged: {', '.join(request.allow)}.")
     if largest.ending == "timed_out":
@@ -75,7 +77,7 @@ def assess_sizes(recording: Recording, request: Request, sources: Sources) -> As
     result = Result(
         "grows" if findings else "ok", request.sizes, expectation, findings[:_MOST_FINDINGS], notes
     )
-    if not findings and (why := _why_unsure(by_time, timed, watched)):
+    if not findings and (why := _why_unsure(by_time, timed, watched, request)):
         result.verdict, result.notes = "inconclusive", [why, *notes]
     result.stopped_early = largest.ending != "finished"
     result.hot_lines, result.phases = (
@@ -105,7 +107,14 @@ def _expectation(judgement: Judgement, timed: Comparison, request: Request) -> E
     inferred = request.expect == "auto"
     growth = ("constant" if is_fixed else "linear") if request.expect == "auto" else request.expect
     return Expectation(
-        growth, inferred, step and [*timed.count(step)], step and _place(step, timed)
+        growth,
+        inferred,
+        step
+        and [
+            run.main.counts[run.main.sites.index(step)] if step == BACKWARD else run.counts[step]
+            for run in timed.first
+        ],
+        step and _place(step, timed),
     )
 
 
@@ -155,7 +164,9 @@ def _excused(judgement: Judgement, timed: Comparison) -> list[str]:
     return [*dict.fromkeys(notes)]
 
 
-def _why_unsure(judgement: Judgement, timed: Comparison, watched: Comparison | None) -> str | None:
+def _why_unsure(
+    judgement: Judgement, timed: Comparison, watched: Comparison | None, request: Request
+) -> str | None:
     if not all(run.main.is_sampled for run in timed.first):
         return "The script took over SIGPROF, by which it is sampled. Turn its own profiler off."
     if timed.first.large.ending == "timed_out":
@@ -168,6 +179,12 @@ def _why_unsure(judgement: Judgement, timed: Comparison, watched: Comparison | N
             "Caches can do that too. Try larger sizes, further apart."
         )
     if not (_size_shows(timed) or (watched and _size_shows(watched))):
+        if request.data:
+            return (
+                f"The script did the same work on each excerpt of {request.data}. It may read a "
+                "cache or a copy of it, or stop after a fixed number of rows. Clear the cache, or "
+                "name the file that it really reads."
+            )
         return (
             "Nothing shows that the size reached the script: executions, bytes, memory and "
             "time are the same at each size. Put {size} in its arguments, read SCALELAB_SIZE, "
@@ -192,7 +209,12 @@ def _in_figures(growths: list[Growth]) -> str:
 def _size_shows(comparison: Comparison) -> bool:
     small, large = comparison.first
     scopes = {scope for process in large.processes for scope in process.operands}
-    shapes = [both for scope in scopes for both in comparison.operands(scope).values()]
+    shapes = [
+        both
+        for scope in scopes
+        for both in comparison.operands(scope).values()
+        if both.large.type != "file"
+    ]
     work = [sum(stack.bytes for stack in run.main.stacks) for run in (small, large)]
     return (
         any(

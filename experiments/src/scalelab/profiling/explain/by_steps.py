@@ -11,6 +11,7 @@ from scalelab.profiling.explain.drift import holder_of, is_output, leak_finding,
 from scalelab.profiling.explain.gradients import Origin, origin_of_pick
 from scalelab.profiling.explain.growth import Explained
 from scalelab.profiling.explain.lines import line_at
+from scalelab.profiling.explain.ranks import straggler_notes
 from scalelab.profiling.explain.time_spent import course, flame, hot_lines, phases
 from scalelab.profiling.model.recording import Measurement
 from scalelab.profiling.model.result import Evidence, Expectation, Finding, Line, Result, Verdict
@@ -56,7 +57,7 @@ def assess_steps(run: Measurement, request: Request, sources: Sources) -> Assess
         doubts.append(
             "The script took over SIGPROF, by which it is sampled. Turn its own profiler off."
         )
-    notes = [*doubts, *hints, *buffers, *remarks, *run.main.notes]
+    notes = [*doubts, *hints, *buffers, *remarks, *straggler_notes(run, sources), *run.main.notes]
     seconds = sum(bucket.wall for bucket in timeline.buckets) if timeline else 0
     if not (findings or doubts) and seconds < _SHORT_RUN_SECONDS:
         notes.append("The steps took under a second, which is too short for a slow drift to show.")

@@ -19,7 +19,11 @@ def choose_guard(request: Request, written: WrittenFiles) -> Guard:
     if request.guard == "journal":
         return JournalGuard(cwd, spared, written, why="you asked for it")
     words = [word.rpartition("=")[2] for word in request.command]
-    named = [str(request.path(word)) for word in [*words, request.data or "."] if len(word) < 256]
+    named = [
+        str(request.path(word))
+        for word in [*words, request.data or ".", *request.more_data]
+        if len(word) < 256
+    ]
     try:
         return OverlayGuard(cwd, named, spared, written)
     except NoOverlayError as reason:

@@ -61,6 +61,12 @@ def read_outcome(task: Task, reply: Reply) -> Outcome:
     problem = _problem(reply, task, main, stuck)
     ending: Ending = "finished" if main.ending == "finished" else "stopped"
     ending = "timed_out" if reply.timed_out else "failed" if problem else ending
+    ranks = sorted(
+        (each for each in workers if each.rank is not None), key=lambda each: each.rank or 0
+    )
+    if ranks and not main.passes:  # it only launched them
+        main, workers = ranks[0], [each for each in workers if each is not ranks[0]]
+        ending = "stopped" if ending == "finished" and main.ending != "finished" else ending
     change = task.fix.change if task.fix else None
     measurement = Measurement(
         task.size, task.mode, [main, *workers], ending, reply.peak_bytes, change, task.on_one_thread

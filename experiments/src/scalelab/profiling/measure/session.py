@@ -17,10 +17,11 @@ from typing import Any, Self
 import msgspec
 
 from scalelab.errors import BadInputError, ScriptFailedError
-from scalelab.profiling.measure.excerpts import write_excerpt
+from scalelab.profiling.measure.excerpts import Excerpts
 from scalelab.profiling.measure.guards import choose_guard
 from scalelab.profiling.measure.journal_guard import JournalGuard
 from scalelab.profiling.measure.launcher import recorder_command
+from scalelab.profiling.measure.notebooks import Notebook, read_notebook
 from scalelab.profiling.measure.outcome import Outcome, log_tail, read_outcome
 from scalelab.profiling.measure.written import WrittenFiles
 from scalelab.profiling.recorder.protocol import (
@@ -35,6 +36,11 @@ from scalelab.profiling.recorder.protocol import (
 from scalelab.profiling.request import Request
 
 _PROGRESS_SECONDS = 1.0
+_LAUNCHING_MODULES = (
+    "torch.distributed.run",
+    "torch.distributed.launch",
+    "accelerate.commands.launch",
+)
 
 _STEADY_DEFAULTS = {
     # The order of sets, and so the counts, stay the same from run to run.
@@ -51,10 +57,12 @@ Progress = Callable[[str], None]
 
 def program_of(request: Request) -> Program:
     folders = [request.cwd, *request.source_dirs]
-    if not request.is_module:
+    if not (request.is_module or request.launcher):
         folders.append(str(request.path(request.target).parent))
     return Program(
-        target=request.target,
+        target=request.launcher or request.target,
+        is_launcher=bool(request.launcher) or request.target in _LAUNCHING_MODULES,
+        notebook=str(request.path(request.target)) if request.target.endswith(".ipynb") else None,
         is_module=request.is_module,
         cwd=str(Path(request.cwd).resolve()),
         user_roots=folders,
@@ -71,6 +79,7 @@ class Session:
         self._request, self._written = request, written
         self._python = str(Path(shutil.which(request.python or sys.executable) or "").absolute())
         self._count = 0
+        self.notebook: Notebook | None = None
         self._is_ready = self.was_interrupted = False
         self._running: int | None = None
         self._uncollected: Task | None = None
@@ -80,6 +89,14 @@ class Session:
         self.program.redirects_data &= self.guard.redirects_data
         self._scratch = Path(tempfile.mkdtemp(prefix="scalelab-")).resolve()
         try:
+            data = [] if self._request.picks_data else self._request.data_paths
+            self.excerpts = Excerpts(data, self._scratch, self._python, self._request.cwd)
+            if self.program.notebook:
+                self.notebook = read_notebook(Path(self.program.notebook))
+                self.program.target = str(
+                    self._scratch / Path(self.program.notebook).with_suffix(".py").name
+                )
+                Path(self.program.target).write_text(self.notebook.script, encoding="utf-8")
             self._start_recorder()
         except BaseException as error:
             self.guard.close(delivers=False, may_stay=False)
@@ -117,7 +134,7 @@ class Session:
         }
         task = Task(str(folder), request.arguments(size), size, **limits | options)
         self._wait_until_ready(request.timeout)
-        self.guard.protect(task, self.excerpts(size))
+        self.guard.protect(task, self.excerpts.at(size))
         self._uncollected = task
         outcome = read_outcome(task, self._run(task, progress))
         with _uninterrupted():
@@ -127,17 +144,6 @@ class Session:
             )
         outcome.advice = self.guard.advice(log_tail(folder)) if outcome.problem else ""
         return outcome
-
-    def excerpts(self, size: int | None) -> dict[str, str]:
-        """Each data file, with the excerpt that stands in for it."""
-        if size is None or not self._request.data:
-            return {}
-        source = self._request.path(self._request.data)
-        excerpt = self._scratch / f"first-{size}" / source.name
-        if not excerpt.exists():
-            excerpt.parent.mkdir()
-            write_excerpt(source, excerpt, size, self._python)
-        return {str(source.resolve()): str(excerpt)}
 
     def _start_recorder(self) -> None:
         (their_tasks, tasks), (replies, their_replies) = os.pipe(), os.pipe()

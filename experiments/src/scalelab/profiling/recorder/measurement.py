@@ -23,7 +23,7 @@ from .ownership import UserFiles
 from .probe import Probe
 from .protocol import LOG_FILE, STUCK_FILE, Program, Task, decode_task, encode
 from .script import enter_folder, entry_files, run_as_main
-from .workers import follow_spawned_workers
+from .workers import follow_scripts, follow_spawned_workers
 
 SHOW_STACK = signal.SIGXFSZ
 """Makes the script write its stack down, even from native code. Python otherwise ignores it."""
@@ -38,7 +38,7 @@ class Stage:
         self.entry_files = entry_files(program)
         first = self.entry_files[0] if self.entry_files else Path(program.cwd, program.target)
         main = first.parent if program.is_module and first.stem == "__init__" else first
-        self.user_files = UserFiles(main, program.user_roots)
+        self.user_files = UserFiles(None if program.is_launcher else main, program.user_roots)
         self.hooks = ImportHooks()
         self._redirect = Redirect(self.hooks) if program.redirects_data else None
 
@@ -52,6 +52,7 @@ class Stage:
         if task.size is not None:
             os.environ["SCALELAB_SIZE"] = str(task.size)
         follow_spawned_workers(self.hooks, encode(self.program), encode(task))
+        follow_scripts(self.hooks, encode(self.program), encode(task))
         if plan := task.journal:
             for original, excerpt in plan.excerpts.items():
                 assert self._redirect
@@ -63,6 +64,18 @@ class Stage:
 
 def join_as_worker(program: str, task: str) -> None:
     Stage(Program(**json.loads(program))).prepare(decode_task(task)).start("", is_main=False)
+
+
+def join_as_rank(launcher: str, task: str, *command: str) -> NoReturn:
+    is_module, orders = command[0] == "-m", decode_task(task)
+    program = Program(**json.loads(launcher))
+    program.target, program.is_module, program.is_launcher = command[is_module], is_module, False
+    program.cwd = str(Path.cwd())
+    program.user_roots += [] if is_module else [str(Path(program.target).resolve().parent)]
+    stage = Stage(program)
+    probe = stage.prepare(orders)
+    probe.start(str(stage.entry_files[-1]), is_main=True, rank=int(os.getenv("LOCAL_RANK", "0")))
+    sys.exit(run_as_main(program, [*command[is_module + 1 :]], probe.finish))
 
 
 def measure_afresh(program: str, task: str, server: str) -> NoReturn:

@@ -14,9 +14,9 @@ _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 class UserFiles(dict[str, bool]):
     """Maps a code object's file name to whether it is the user's. A dict, as every call asks."""
 
-    def __init__(self, main: Path, roots: Iterable[str]) -> None:
+    def __init__(self, main: Path | None, roots: Iterable[str]) -> None:
         """`main` is the script, or the top package of a module: the user's wherever it lies."""
-        self._main = main.resolve()
+        self._main = main and main.resolve()
         self._roots = [Path(root).resolve() for root in roots]
         # What is on the path before the script starts, other than by PYTHONPATH, was installed.
         chosen = {Path(entry).resolve() for entry in os.getenv("PYTHONPATH", "").split(os.pathsep)}
@@ -29,8 +29,10 @@ class UserFiles(dict[str, bool]):
     def _is_users(self, path: Path) -> bool:
         if path.is_relative_to(_SCALELAB) or not path.is_file():
             return False
-        if path.is_relative_to(self._main):
+        if self._main and path.is_relative_to(self._main):
             return True
+        if path.suffix != ".py" and path.parent.name == "bin":  # a console script
+            return False
         if path.is_relative_to(_STANDARD_LIBRARY) or _PACKAGE_FOLDERS & set(path.parts):
             return False
         if any(path.is_relative_to(root) for root in self._roots):

@@ -20,6 +20,7 @@ from .memory.hunt import Hunt
 from .memory.usage import cuda_limit, memory_limit
 from .ownership import UserFiles
 from .protocol import MAIN_FILE, PROFILE_FILE, PROGRESS_FILE, STOP_FILE, WORKER_FILES, Task
+from .reads import note_reads
 from .recording import Process
 from .sampling.functions import FunctionProfile
 from .sampling.operands import Operands
@@ -52,9 +53,11 @@ class Probe:
         self._loader = Loader(task, user_files, self._counters, set_at)
         self._engine: Engine | None = None
         self._operators: OperatorWatch | None = None
+        self._files_read: dict[str, None] = {}
         self._is_library: dict[str, bool] = {}
 
-    def start(self, main_file: str, *, is_main: bool) -> None:
+    def start(self, main_file: str, *, is_main: bool, rank: int | None = None) -> None:
+        self._rank = rank
         if self._task.mode == "steps":
             gc.unfreeze()  # a library's own container may be what grows
         self._begin_process(is_main)
@@ -62,10 +65,13 @@ class Probe:
         self._counters.on_trip, self._hooks.begin = self._on_trip, self._before_import
         if is_main:
             # Unseeded scripts then do the same work in each measurement.
-            random.seed(0)
-            self._hooks.after("numpy.random", lambda module: module.seed(0))
-            self._hooks.after("torch", lambda module: module.default_generator.manual_seed(0))
+            seed = rank or 0
+            random.seed(seed)
+            self._hooks.after("numpy.random", lambda module: module.seed(seed))
+            self._hooks.after("torch", lambda module: module.default_generator.manual_seed(seed))
         self._hooks.after("torch", self._watch_torch)
+        if self._task.size is None:
+            note_reads(self._files_read, str(Path(self._task.folder).parent))
         gc.callbacks.append(self._on_collection)
         os.register_at_fork(after_in_child=self._on_fork)
         if is_main:
@@ -79,7 +85,10 @@ class Probe:
             self._process.is_sampled = not self._sampler.is_displaced
             self._sampler.stop()
             self._follower.finish()
-            self._profile.close(Path(self._task.folder, PROFILE_FILE))
+            file = Path(self._task.folder, PROFILE_FILE)
+            # That of rank 0 stands, and not its launcher's.
+            is_shown = self._rank == 0 or (self._rank is None and not file.exists())
+            self._profile.close(file if is_shown else None)
             self._process.ending = ending
             self._save()
 
@@ -91,7 +100,12 @@ class Probe:
         task = self._task
         self._pid, self._thread = os.getpid(), threading.get_ident()
         self._process, self._operands = Process(is_main), Operands()
-        name = MAIN_FILE if is_main else WORKER_FILES.format(f"{self._pid}-{time.time_ns()}")
+        self._process.rank = self._rank if is_main else None
+        name = (
+            MAIN_FILE
+            if is_main and self._rank is None
+            else WORKER_FILES.format(f"{self._pid}-{time.time_ns()}")
+        )
         self._file = Path(task.folder, name)
         stacks = Stacks(self._user_files, self._counters, depth_at_fork)
         self._sampler = Sampler(stacks, self._profile, self._process.notes, task.mode)
@@ -280,7 +294,7 @@ class Probe:
         process.operands, process.timelines = self._operands.by_function, self._follower.timelines
         process.seconds, process.interval = sampler.seconds, sampler.interval
         process.cpu_seconds, process.pool_seconds = os.times().user, sampler.pool_seconds
-        process.uncounted_files = self._loader.uncounted
+        process.uncounted_files, process.files_read = self._loader.uncounted, [*self._files_read]
         if process.is_main:
             process.passes = [*self._engine.passes.values()] if self._engine else []
             process.user_files = (

@@ -27,6 +27,10 @@ class Program:
     user_roots: list[str]
     constant: str | None = None
     redirects_data: bool = False
+    is_launcher: bool = False
+    """Whether the target only starts the user's script, as torchrun does."""
+    notebook: str | None = None
+    """The one that the target was made from."""
 
 
 @dataclass

@@ -182,6 +182,7 @@ class Pass:
 @dataclass
 class Process:
     is_main: bool
+    """Whether it runs the script itself, as each rank of a distributed job does."""
     frames: list[Frame] = field(default_factory=list)
     sites: list[Site] = field(default_factory=list)
     counts: list[int] = field(default_factory=list)
@@ -201,6 +202,8 @@ class Process:
     holders: list[Holder] = field(default_factory=list)
     user_files: list[str] = field(default_factory=list)
     uncounted_files: list[str] = field(default_factory=list)
+    files_read: list[str] = field(default_factory=list)
+    rank: int | None = None
     uses_torch: bool = False
     memory_limit: int = 0
     cuda_limit: int = 0

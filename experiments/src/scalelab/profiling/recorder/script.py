@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from .imports import module_files
+from .notebook import act_as_kernel
 from .protocol import Program
 
 _RECORDER = str(Path(__file__).parent)
@@ -19,7 +20,7 @@ _RECORDER = str(Path(__file__).parent)
 
 def enter_folder(program: Program) -> None:
     """Put the script's folder first on the path, ahead of what the recorder has imported."""
-    script = Path(program.cwd, program.target)
+    script = Path(program.cwd, program.notebook or program.target)
     folder = Path(program.cwd) if program.is_module else script.resolve().parent
     sys.path.insert(0, str(folder))
     for name, module in list(sys.modules.items()):
@@ -47,6 +48,8 @@ def run_as_main(program: Program, arguments: list[str], at_end: Callable[[], Non
     vars(main).update(__builtins__=builtins, __annotations__={})
     sys.argv = ["-m" if program.is_module else program.target, *arguments]
     status = 0
+    if program.notebook:
+        act_as_kernel(program.notebook)
     try:
         if program.is_module:
             runpy._run_module_as_main(program.target)  # type: ignore[attr-defined]

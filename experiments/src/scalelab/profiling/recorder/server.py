@@ -97,7 +97,7 @@ def _problem(stage: Stage) -> str | None:
     file, name = stage.constant_place()
     # A syntax error is the script's own failure, which it is left to report.
     with suppress(SyntaxError):
-        if name and not (file and constant.defines(file, name)):
+        if name and not stage.program.is_launcher and not (file and constant.defines(file, name)):
             return (
                 f"--set {stage.program.constant}: {file or 'that module'} assigns no {name} at "
                 "module level. For a constant in another file, write --set module.NAME."

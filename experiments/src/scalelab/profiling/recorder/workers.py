@@ -1,16 +1,20 @@
 """Brings the recorder into the processes that the script starts."""
 
 import atexit
+import json
 import os
 import runpy
 import signal
+import sys
 from collections.abc import Callable
+from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
 from .imports import ImportHooks
 
+_LAUNCHER = str(Path(__file__).with_name("launch.py"))
 _SPAWNERS = ("multiprocessing.spawn", "joblib.externals.loky.backend.spawn")
 
 
@@ -29,13 +33,34 @@ def follow_spawned_workers(hooks: ImportHooks, *orders: str) -> None:
         hooks.after(module, add_orders)
 
 
+def follow_scripts(hooks: ImportHooks, *orders: str) -> None:
+    """A launcher starts each rank as `python script.py`, which is given the recorder to run in."""
+
+    def rewrite_commands(subprocess: ModuleType) -> None:
+        start = subprocess.Popen.__init__
+
+        def start_with_recorder(process: Any, args: Any, *others: Any, **options: Any) -> None:
+            words = [*map(os.fsdecode, args)] if isinstance(args, list | tuple) else []
+            flags = [*takewhile({"-u", "-O", "-B"}.__contains__, words[1:])]
+            rest = words[1 + len(flags) :]
+            is_ranked = "LOCAL_RANK" in (options.get("env") or os.environ)
+            is_script = bool(rest) and (rest[0] == "-m" or rest[0].endswith(".py"))
+            if is_script and words[0] == sys.executable and (is_ranked or is_launcher):
+                args = [words[0], *flags, _LAUNCHER, "measurement:join_as_rank", *orders, *rest]
+            start(process, args, *others, **options)
+
+        subprocess.Popen.__init__ = start_with_recorder
+
+    is_launcher = json.loads(orders[0])["is_launcher"]
+    hooks.after("subprocess", rewrite_commands)
+
+
 class _RunOnUnpickling:
     def __init__(self, *orders: str) -> None:
         self._orders = orders
 
     def __reduce__(self) -> tuple[Any, ...]:
-        launcher = str(Path(__file__).with_name("launch.py"))
-        return runpy.run_path, (launcher, {"orders": self._orders}, "__worker__")
+        return runpy.run_path, (_LAUNCHER, {"orders": self._orders}, "__worker__")
 
 
 def save_before_leaving(save: Callable[[], None]) -> None:

@@ -4,6 +4,7 @@ from scalelab.profiling.detect.constants import LEAST_STEPS
 from scalelab.profiling.explain.by_steps import assess_steps
 from scalelab.profiling.request import DEFAULT_SECONDS
 from scalelab.profiling.workflow.diagnosis import Diagnosis, Runner
+from scalelab.profiling.workflow.picking import training_data
 from scalelab.profiling.workflow.proof import prove
 
 
@@ -25,5 +26,9 @@ def diagnose_steps(runner: Runner) -> Diagnosis:
             result.verdict = "grows" if result.findings else "inconclusive"
     if not was_interrupted:
         prove(runner, assessment.explained)
+    if result.verdict != "grows" and (
+        data := training_data(outcome.measurement.processes, request)
+    ):
+        runner.notes.append(f"To see how it grows with {data[0]}, add --data auto (DATA=auto).")
     result.notes += runner.notes
     return Diagnosis(result, runner.recording, runner.sources, [outcome])

@@ -4,7 +4,7 @@ import pstats
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 from threading import Thread
@@ -16,6 +16,7 @@ from scalelab.profiling.recorder.protocol import LOG_FILE, PROFILE_FILE
 from scalelab.profiling.request import Request
 from scalelab.profiling.workflow.diagnosis import Runner
 from scalelab.profiling.workflow.one_run import diagnose_steps
+from scalelab.profiling.workflow.picking import pick_data, pick_sizes
 from scalelab.profiling.workflow.several_sizes import diagnose_sizes
 from scalelab.profiling.workflow.summary import summarise
 from scalelab.reports.paths import short_path
@@ -48,6 +49,9 @@ class Job:
 class _Results:
     variants: dict[str, Record] = field(default_factory=dict)
     failures: dict[str, Record] = field(default_factory=dict)
+    requests: dict[str, Request] = field(default_factory=dict)
+    """With the data and the sizes that were picked."""
+    notes: list[str] = field(default_factory=list)
     code: list[Path] = field(default_factory=list)
     guard: str = "none"
 
@@ -69,32 +73,57 @@ def run_job(
         # Waiting for the script leaves time to get the page ready.
         Thread(target=prepare_page, daemon=True).start()
         written = WrittenFiles(draft.folder, keep_new_files, is_kept and keep_new_files)
-        requests = list(job.variants.values())
         try:
+            results.requests = {
+                n: _with_data(r, results, progress, draft) for n, r in job.variants.items()
+            }
             # Variants of one script share its imports.
-            for _, group in groupby(job.variants.items(), key=lambda item: program_of(item[1])):
+            for _, group in groupby([*results.requests.items()], key=_what_is_shared):
                 _diagnose(dict(group), draft, results, progress, written)
         except KeyboardInterrupt:
             print(*written.notes[1:], sep="\n", file=sys.stderr)
             raise
-        outcome = _overall(job, results)
+        outcome, requests = _overall(job, results), [*results.requests.values()]
         python = requests[0].python and shutil.which(requests[0].python)
         record = draft.record(
             **outcome,
             guard=results.guard,
             **_files(written),
-            settings={**job.settings, "requests": {n: asdict(r) for n, r in job.variants.items()}},
+            settings={
+                **job.settings,
+                "requests": {n: asdict(r) for n, r in results.requests.items()},
+            },
             **describe(
                 draft,
                 command=[Path(sys.argv[0]).name, *sys.argv[1:]],
                 code=results.code,
-                data=[*job.data_files, *(r.path(r.data) for r in requests if r.data)],
+                data=[*job.data_files, *(p for r in requests for p in r.data_paths if p.is_file())],
                 settings_files=job.settings_files,
                 python=Path(python) if python else None,
             ),
         )
         (draft.folder / PAGE_FILE).write_text(profile_page(record), encoding="utf-8")
         return draft.save(record)
+
+
+def _what_is_shared(variant: tuple[str, Request]) -> object:
+    return program_of(variant[1]), variant[1].data_paths
+
+
+def _with_data(request: Request, results: _Results, progress: Progress, draft: Draft) -> Request:
+    if not request.picks_data:
+        return request
+    with Session(
+        request, WrittenFiles(draft.folder, may_leave_files=False, is_kept=False)
+    ) as session:
+        picked = pick_data(Runner(session, request, progress))
+        # Only those as long as the first are its labels.
+        rows = [session.excerpts.rows_of(path) for path in picked.data_paths]
+    aligned = [
+        name for name, count in zip(picked.more_data, rows[1:], strict=True) if count == rows[0]
+    ]
+    results.notes.append(f"--data auto cut {', '.join([str(picked.data), *aligned])}.")
+    return replace(picked, more_data=aligned)
 
 
 def _diagnose(
@@ -110,8 +139,11 @@ def _diagnose(
         main_file = session.main_file if session.main_is_users else None
         results.code += [main_file] if main_file else []
         for name, request in variants.items():
-            runner = Runner(session, request, _under(name, progress))
+            runner = Runner(session, request, _under(name, progress), notes=[*results.notes])
             try:
+                if request.has_sizes and not request.sizes:
+                    pick_sizes(runner)
+                request = results.requests[name] = runner.request
                 diagnosis = (diagnose_sizes if request.sizes else diagnose_steps)(runner)
             except MeasurementFailedError as error:
                 log = f"{name}-failed.log" if results.failures else "failed.log"
@@ -122,6 +154,11 @@ def _diagnose(
             files = _keep_files(diagnosis.profiled, name, draft.folder)
             results.code += map(request.path, diagnosis.profiled[-1].measurement.main.user_files)
             summary = summarise(diagnosis, request, main_file)
+            if notebook := session.notebook:
+                results.code = [notebook.file, *(f for f in results.code if f != main_file)]
+                summary = notebook.relocate(
+                    summary, short_path(session.main_file), short_path(notebook.file)
+                )
             recording = f"{name}-{RECORDING_FILE}" if name else RECORDING_FILE
             diagnosis.recording.save(draft.folder / recording)
             results.variants[name] = {**summary, "profiles": files, "recording": recording}

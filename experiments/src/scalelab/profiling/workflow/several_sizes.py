@@ -22,7 +22,7 @@ _HOT_SHARE, _MOST_COUNTED_BYTES = 0.01, 400_000
 def diagnose_sizes(runner: Runner) -> Diagnosis:
     request = runner.request
     ends = request.sizes[0], request.sizes[-1]
-    runner.session.excerpts(ends[1])  # a file that is too short is refused before any run
+    runner.session.excerpts.at(ends[1])  # a file that is too short is refused before any run
     profiled = [runner.keep(_smallest(runner))]
     for size in request.sizes[1:]:
         outcome = runner.run("sampling", size, with_cprofile=True, keeps_new_files=size == ends[1])

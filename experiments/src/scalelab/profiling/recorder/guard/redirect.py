@@ -6,12 +6,12 @@ import io
 import os
 import shutil
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from types import ModuleType
 from typing import Any
 
 from ..imports import ImportHooks
-from .files import copy_file
+from .files import copy_file, walk
 
 # These open files in native code, out of sight of `open`. Each takes the path first.
 _NATIVE_READERS = {
@@ -52,6 +52,9 @@ class Redirect:
 
     def add(self, original: str, inode: list[int], excerpt: str) -> None:
         """By inode, so that it ends once the script has put a file of its own in that place."""
+        if os.path.isdir(excerpt):
+            _hide_other_files(original, excerpt)
+            return
         self._excerpts[inode[0], inode[1]] = excerpt
         with suppress(OSError):
             os.open(original, os.O_RDONLY)  # left open, or the number could go to another file
@@ -94,3 +97,41 @@ class Redirect:
             return reader(*args, **kwargs)
 
         return read
+
+
+def _hide_other_files(folder: str, excerpt: str) -> None:
+    """Listing the folder leaves out the samples that its excerpt does not have."""
+    listdir, scandir = os.listdir, os.scandir
+    hidden = {p for p in walk(folder) if not os.path.lexists(excerpt + p.removeprefix(folder))}
+
+    def is_shown(parent: Any, name: Any) -> bool:
+        is_path = not isinstance(parent, int)
+        return (
+            not is_path
+            or f"{real_folder(os.fsdecode(parent or '.'), os.getcwd())}/{os.fsdecode(name)}"
+            not in hidden
+        )
+
+    @functools.cache
+    def real_folder(parent: str, cwd: str) -> str:
+        return os.path.realpath(parent)
+
+    class Entries(AbstractContextManager["Entries"]):
+        def __init__(self, path: Any = ".") -> None:
+            with scandir(path) as entries:
+                self._left = iter([entry for entry in entries if is_shown(path, entry.name)])
+
+        def __iter__(self) -> "Entries":
+            return self
+
+        def __next__(self) -> Any:
+            return next(self._left)
+
+        def __exit__(self, *_: object) -> None:
+            pass
+
+        close = __exit__
+
+    vars(os).update(
+        listdir=lambda path=".": [n for n in listdir(path) if is_shown(path, n)], scandir=Entries
+    )

@@ -63,7 +63,8 @@ def build_view(plan: ViewPlan) -> None:
 class _Builder:
     def __init__(self, plan: ViewPlan) -> None:
         self._plan, self._table, self._manifest = plan, mount_table(), Manifest()
-        self._seeds = {**{path: path for path in plan.foreign}, **plan.excerpts}
+        files = {path: excerpt for path, excerpt in plan.excerpts.items() if not is_folder(excerpt)}
+        self._seeds = {**{path: path for path in plan.foreign}, **files}
         self._stage = os.path.join(plan.layers, "stage")
         sockets = (
             line.split(None, 7)[7:] for line in Path("/proc/net/unix").read_bytes().splitlines()
@@ -93,7 +94,10 @@ class _Builder:
                 with suppress(PermissionError):  # the script cannot reach it either
                     linux.make_read_only(point, recursive=False)
         for path, excerpt in self._plan.excerpts.items():
-            if path not in self._manifest.seeded:
+            if is_folder(excerpt):
+                layer = self._new_layer(path, below=[path])
+                _mount_overlay(excerpt, layer, path)
+            elif path not in self._manifest.seeded:
                 _bind_read_only(excerpt, path)
         Path(self._plan.layers, MANIFEST_FILE).write_text(json.dumps(asdict(self._manifest)))
 
