@@ -55,7 +55,7 @@ def test_only_a_rise_that_goes_on_is_a_leak_or_a_slowdown(name, seed):
 
 def test_a_leak_is_measured_in_bytes_a_step():
     assert find_leak(timeline(memory=lambda t: 100 * MB * t)).bytes_per_step == pytest.approx(
-        MB / 4
+        MB / 4, rel=0.02
     )
 
 

@@ -106,7 +106,9 @@ def test_another_code_path_at_the_larger_size_is_no_growth(script):
 @pytest.mark.parametrize(("times", "verdict"), [(20, "grows"), (4, "ok")])
 def test_work_in_one_step_of_twenty_counts_and_rare_work_is_listed(script, times, verdict):
     job = script("for step in range(400):\n    train()\n    if due:\n        score(data)")
-    job.runs("for step", 400, 400).runs("score(", times, times).takes("train", 1, 1)
+    job.runs("for step", 400, 400).runs("score(", times, times).sees(
+        "score(", "data", "list", [9], [36]
+    ).takes("train", 1, 1)
     result = job.takes("score(", 0.2, 0.8, in_trips=times).judge()
     assert result.verdict == verdict
     assert verdict == "grows" or "job.py:4 grows, but runs in few" in result.notes[0]

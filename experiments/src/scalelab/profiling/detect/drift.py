@@ -19,6 +19,8 @@ _WARM_UP = 0.1
 # In a steady rise, each increase is at least this much of their mean, and this share of all pairs
 # of stretches is in order. One change of phase orders three quarters of them.
 _STEADY, _IN_ORDER = 0.25, 0.85
+# A last increase below this much of the mean is a rise that has levelled off.
+_STILL_RISING = 0.4
 
 
 @dataclass
@@ -132,7 +134,8 @@ def _beside_the_rest(node: Node, root: Node) -> list[float]:
 def _is_steady(values: list[float]) -> bool:
     increases = [later - earlier for earlier, later in pairwise(_medians(values))]
     in_order = mean(earlier < later for earlier, later in combinations(values, 2))
-    return min(increases) >= _STEADY * mean(increases) and in_order >= _IN_ORDER
+    goes_on = increases[-1] >= _STILL_RISING * mean(increases)
+    return min(increases) >= _STEADY * mean(increases) and goes_on and in_order >= _IN_ORDER
 
 
 def _rise(values: list[float]) -> float:

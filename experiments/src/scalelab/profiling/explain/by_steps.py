@@ -88,7 +88,9 @@ def slowdowns(
                     finding.evidence.holder or (finding.file, finding.line), finding
                 )
             else:
-                notes = ["Steps got slower as their batches got larger, which is no fault."]
+                notes = [
+                    "Steps got slower as their batches grew or a buffer filled, which is no fault."
+                ]
     # What slows beside a known holder is most likely its doing.
     known = [finding for finding in findings.values() if finding.evidence.holder]
     kept = known or [*findings.values()]

@@ -154,7 +154,7 @@ def leak_finding(
 def slowdown_finding(
     slowdown: Slowdown, node: Node, process: Process, sources: Sources
 ) -> Finding | None:
-    """None where the batches themselves got larger."""
+    """None where the batches themselves got larger, or a bounded buffer is filling."""
     chain = descend(node, slowdown.rise).lineage()
     own = [each for each in chain if each.key.kind == "statement"]
     statements = [sources.statement(each.key.file, each.key.line) for each in own]
@@ -172,6 +172,8 @@ def slowdown_finding(
         if holder.holds_callables:
             path, cause = _feeding_path(holder), _kept_cause(holder)
     elif _batches_grow(statements, process):
+        return None
+    if holder and holder.limit:
         return None
     shows = line_at(sources, blamed.key.file, blamed.key.line)
     parts = in_parts(blamed)

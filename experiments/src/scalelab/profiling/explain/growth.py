@@ -3,6 +3,7 @@
 import ast
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from scalelab.profiling.detect.constants import LEAST_STEPS
@@ -178,23 +179,32 @@ def _seconds_at(statement: Statement, timed: Comparison, executions: list[int]) 
 
 
 def _where_the_factor_enters(chain: list[Node], growth: Growth, timed: Comparison) -> int:
-    """Going inwards: the last of the user's lines that itself runs no more often than expected."""
-    last = 0
-    for at, node in enumerate(chain):
-        if not node.key.is_users:
-            continue
-        statement = timed.sources.statement(node.key.file, node.key.line)
-        if at and chain[last].key.kind == "statement":
-            if timed.grows(*timed.executions(statement), beyond=growth.expected):
-                return last
-            if _only_gets_the_data(statement, timed):
-                return last
-        last = at
-        if timed.grows(*timed.trips(statement), beyond=growth.expected):
+    """The innermost of the user's lines that itself runs no more often than expected.
+
+    A line above it takes the blame if it hands down ever more data, or the same data again.
+    """
+    own = {
+        at: timed.sources.statement(node.key.file, node.key.line)
+        for at, node in enumerate(chain)
+        if node.key.is_users
+    }
+    innermost, is_too_often = 0, False
+    for at, statement in own.items():
+        executions = timed.executions(statement)
+        if executions.large is not None:
+            is_too_often = timed.grows(*executions, beyond=growth.expected)
+        if not is_too_often:
+            innermost = at
+            is_too_often = timed.grows(*timed.trips(statement), beyond=growth.expected)
+    above = [at for at in own if at <= innermost]
+    for at, below in pairwise(above):
+        statement = own[at]
+        is_accumulating = bool(statement.loops) and _accumulates(statement, timed)
+        if chain[at].key.kind == "statement" and (
+            is_accumulating or _only_gets_the_data(own[below], timed)
+        ):
             return at
-        if node.key.kind == "statement" and statement.loops and _accumulates(statement, timed):
-            return at
-    return last
+    return innermost
 
 
 def _only_gets_the_data(statement: Statement, timed: Comparison) -> bool:
@@ -205,9 +215,8 @@ def _only_gets_the_data(statement: Statement, timed: Comparison) -> bool:
     operands, growing = timed.operands(statement.scope), timed.growing(statement.scope)
     top = timed.sources.statement(statement.file, int(statement.scope.rpartition(":")[2]))
     calls = timed.executions(top.inside[-1] if top.inside else top).large or 0
-    is_all = all(
-        name in growing or not operands[name].large.varies for name in names if name in operands
-    )
+    others = [operands[name].large for name in names if name in operands and name not in growing]
+    is_all = not any(each.varies or each.type in ("int", "float") for each in others)
     is_generator = any(each.has(ast.Yield, ast.YieldFrom) for each in top.below())
     return (
         calls >= LEAST_STEPS

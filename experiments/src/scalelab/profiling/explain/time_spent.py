@@ -26,7 +26,7 @@ def hot_lines(run: Measurement, sources: Sources, in_steps: bool) -> list[HotLin
     lines: dict[tuple[str, int, bool], list[float]] = defaultdict(lambda: [0.0, 0.0])
     helpers = [*_helpers_lines(run, sources)]
     helping, total = sum(seconds for _, seconds, _ in helpers), 0.0
-    for frames, cpu, wall in _spent(run.main, in_steps):
+    for frames, waiting, wall in _spent(run.main, in_steps):
         total += wall
         if helping and _waits_for_helpers(frames):
             for place, seconds, idle in helpers:
@@ -34,7 +34,7 @@ def hot_lines(run: Measurement, sources: Sources, in_steps: bool) -> list[HotLin
                 lines[*place, True][1] += wall * idle / helping
         elif place_of := _innermost(frames, sources):
             lines[*place_of, False][0] += wall
-            lines[*place_of, False][1] += max(0.0, wall - cpu)
+            lines[*place_of, False][1] += waiting
     hottest = sorted(lines.items(), key=lambda item: -item[1][0])[:_HOT_LINES]
     return [
         HotLine(
@@ -98,7 +98,7 @@ def course(timeline: Timeline) -> Course:
 
 
 def _spent(process: Process, in_steps: bool) -> Iterator[tuple[list[Frame], float, float]]:
-    """The main thread's stacks with their CPU and wall time, where the probe did not slow them."""
+    """The main thread's stacks with their idle and wall time, where the probe did not slow them."""
     timeline = main_timeline(process) if in_steps else None
     clean = [bucket for bucket in timeline.buckets if not bucket.is_slowed] if timeline else []
     if len(clean) > 2:
@@ -117,14 +117,10 @@ def _spent(process: Process, in_steps: bool) -> Iterator[tuple[list[Frame], floa
         )
         stacks = [stack for stack in process.stacks if step in stack.within and stack.wall]
         spent = [(stack, stack.cpu, stack.wall) for stack in stacks or process.stacks]
-    for stack, cpu, wall in spent:
+    for stack, _, wall in spent:
         if stack.is_main_thread and wall:
-            # Page faults are left out of the CPU time, and are no waiting.
-            yield (
-                [process.frames[at] for at in stack.frames],
-                wall if stack.page_faults else cpu,
-                wall,
-            )
+            idle = wall * stack.idle / stack.wall if stack.wall else 0.0
+            yield [process.frames[at] for at in stack.frames], idle, wall
 
 
 def _helpers_lines(
@@ -139,11 +135,7 @@ def _helpers_lines(
                 and not _waits_for_helpers(frames)
                 and (place := _innermost(frames, sources))
             ):
-                yield (
-                    place,
-                    stack.wall,
-                    0.0 if stack.page_faults else max(0.0, stack.wall - stack.cpu),
-                )
+                yield place, stack.wall, stack.idle
 
 
 def _waits_for_helpers(frames: list[Frame]) -> bool:

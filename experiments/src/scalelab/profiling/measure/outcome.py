@@ -4,12 +4,14 @@ import json
 import linecache
 import re
 import signal
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
 from scalelab.errors import ScriptFailedError
+from scalelab.profiling.detect.constants import SHARE_OF_RUN
 from scalelab.profiling.model.recording import Ending, Measurement
 from scalelab.profiling.recorder.protocol import (
     LOG_FILE,
@@ -55,6 +57,7 @@ def read_outcome(task: Task, reply: Reply) -> Outcome:
     folder = Path(task.folder)
     main = _read(folder / MAIN_FILE) if (folder / MAIN_FILE).exists() else Process(is_main=True)
     workers = [_read(file) for file in sorted(folder.glob(WORKER_FILES.format("*")))]
+    _drop_quick_imports(main)
     stuck = _stuck_frames(folder, main)
     if reply.timed_out and main.ending == "running" and stuck:
         _charge_the_rest(main, stuck, reply.cpu_seconds)
@@ -69,7 +72,7 @@ def read_outcome(task: Task, reply: Reply) -> Outcome:
         ending = "stopped" if ending == "finished" and main.ending != "finished" else ending
     change = task.fix.change if task.fix else None
     measurement = Measurement(
-        task.size, task.mode, [main, *workers], ending, reply.peak_bytes, change, task.on_one_thread
+        task.size, task.mode, [main, *workers], ending, reply.peak_bytes, change
     )
     return Outcome(folder, measurement, problem)
 
@@ -85,6 +88,20 @@ def log_tail(folder: Path) -> str:
 
 def _read(file: Path) -> Process:
     return msgspec.convert(json.loads(file.read_bytes()), Process, str_keys=True)
+
+
+def _drop_quick_imports(process: Process) -> None:
+    """Those of a large package of the user's: judging them would mean parsing every file of it."""
+    uncounted, seconds, importing = {*process.uncounted_files}, defaultdict[str, float](float), {}
+    for at, stack in enumerate(process.stacks if uncounted else ()):
+        frames = (process.frames[index] for index in reversed(stack.frames))
+        module = next((frame.file for frame in frames if frame.function == "<module>"), None)
+        if module in uncounted:
+            importing[at] = module
+            seconds[module] += stack.wall
+    for at, module in importing.items():
+        if seconds[module] < SHARE_OF_RUN * process.seconds:
+            process.stacks[at] = Stack([], [])
 
 
 def _problem(reply: Reply, task: Task, main: Process, stuck: list[Frame]) -> str | None:

@@ -35,7 +35,8 @@ class Measurement:
     peak_bytes: int = 0
     change: Change | None = None
     """The fix that was tried in it."""
-    on_one_thread: bool = False
+    series: int = 0
+    """Runs of a later series were made in a better way, and replace the earlier ones."""
 
     @property
     def main(self) -> Process:
@@ -77,9 +78,8 @@ class Recording:
     sources: dict[str, str] = field(default_factory=dict)
 
     def at(self, size: int, mode: Mode, change: Change | None = None) -> list[Measurement]:
-        """Runs on one thread, where there are any, replace those on several."""
         runs = [m for m in self.measurements if (m.size, m.mode, m.change) == (size, mode, change)]
-        return [run for run in runs if run.on_one_thread] or runs
+        return [run for run in runs if run.series == runs[-1].series]
 
     def save(self, file: Path) -> None:
         file.write_bytes(gzip.compress(msgspec.json.encode(self), compresslevel=3))

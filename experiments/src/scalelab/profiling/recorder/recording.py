@@ -50,6 +50,8 @@ class Stack:
     cpu: float = 0.0
     """Seconds, without page faults and automatic garbage collection."""
     wall: float = 0.0
+    idle: float = 0.0
+    """The part of the wall time in which its thread did not run."""
     samples: int = 0
     variance: float = 0.0
     page_faults: int = 0

@@ -21,6 +21,7 @@ class Runner:
     recording: Recording = field(default_factory=Recording)
     options: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    series: int = 0
 
     def __post_init__(self) -> None:
         self.sources = Sources(self.recording.sources)
@@ -46,10 +47,14 @@ class Runner:
                     f"sampled. With them it failed: {outcome.last_line}"
                 )
                 return again
-            outcome = again
         return outcome
 
+    def change_method(self, **options: Any) -> None:
+        self.options |= options
+        self.series += 1
+
     def keep(self, outcome: Outcome) -> Outcome:
+        outcome.measurement.series = self.series
         self.recording.measurements.append(outcome.measurement)
         return outcome
 

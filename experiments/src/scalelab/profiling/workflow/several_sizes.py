@@ -1,7 +1,7 @@
 """Runs a script at each size, and again for as long as the answer is in doubt."""
 
 import time
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
 
 from scalelab.profiling.detect.constants import SHARE_OF_RUN
@@ -16,20 +16,23 @@ from scalelab.profiling.workflow.proof import prove
 # Quick scripts have few samples a run, and can afford more runs.
 _LEAST_ROUNDS, _MOST_ROUNDS, _SECONDS_FOR_ROUNDS = 4, 12, 6.0
 _WATCHED_PASSES = 40
-_HOT_SHARE, _MOST_COUNTED_BYTES = 0.01, 400_000
+_MOST_COUNTED_BYTES = 400_000
 
 
 def diagnose_sizes(runner: Runner) -> Diagnosis:
     request = runner.request
     ends = request.sizes[0], request.sizes[-1]
     runner.session.excerpts.at(ends[1])  # a file that is too short is refused before any run
-    profiled = [runner.keep(_smallest(runner))]
+    profiled = [runner.keep(runner.run_first("sampling", ends[0], with_cprofile=True).checked())]
     for size in request.sizes[1:]:
         outcome = runner.run("sampling", size, with_cprofile=True, keeps_new_files=size == ends[1])
         # Running out of time at the largest size is evidence.
         is_evidence = size == ends[1] and outcome.measurement.ending == "timed_out"
         profiled.append(runner.keep(outcome if is_evidence else outcome.checked()))
     largest = profiled[-1].measurement
+    if largest.ending != "timed_out" and (hot := _hot_files(largest, runner)):
+        runner.change_method(counted_files=hot)
+        _sample_again(runner, "counting")
     if runner.options.get("watches_torch", True) and _runs_torch(largest, runner):
         _watch_torch(runner, profiled)
     assessment = assess_sizes(runner.recording, request, runner.sources)
@@ -47,7 +50,6 @@ def diagnose_sizes(runner: Runner) -> Diagnosis:
 def _settle(runner: Runner, assessment: Assessment, largest: Measurement) -> Assessment:
     """A library that starts threads only for large arrays spends CPU time on waiting for them, so
     what rests on the clock is then measured again on one thread."""
-    sizes = runner.request.sizes
     on_one_thread = largest.main.pool_seconds > SHARE_OF_RUN * largest.main.seconds
     deadline = time.monotonic() + _SECONDS_FOR_ROUNDS
     for done in range(1, _MOST_ROUNDS):
@@ -55,43 +57,45 @@ def _settle(runner: Runner, assessment: Assessment, largest: Measurement) -> Ass
         is_settled = not needs_control if assessment.result.findings else not assessment.unsure
         if is_settled or (done >= _LEAST_ROUNDS + on_one_thread and time.monotonic() > deadline):
             break
-        for size in (sizes[0], sizes[-1]):
-            runner.keep(runner.run("sampling again", size, on_one_thread=on_one_thread).checked())
+        if on_one_thread and done == 1:
+            runner.change_method(on_one_thread=True)
+        _sample_again(runner, "sampling again")
         assessment = assess_sizes(runner.recording, runner.request, runner.sources)
     return assessment
 
 
-def _smallest(runner: Runner) -> Outcome:
-    """Where the user's code is too much to count, a first run shows which files are hot."""
-    size = runner.request.sizes[0]
-    outcome = runner.run_first("sampling", size, with_cprofile=True).checked()
-    main = outcome.measurement.main
-    if not main.uncounted_files or "counted_files" in runner.options:
-        return outcome
-    seconds: Counter[str] = Counter()
-    for process in outcome.measurement.processes:
+def _sample_again(runner: Runner, label: str) -> None:
+    for size in (runner.request.sizes[0], runner.request.sizes[-1]):
+        runner.keep(runner.run(label, size).checked())
+
+
+def _hot_files(run: Measurement, runner: Runner) -> list[str]:
+    """Where the user's code was too much to count: the files to count, if any was left out."""
+    if not run.main.uncounted_files or "counted_files" in runner.options:
+        return []
+    seconds: dict[str, float] = defaultdict(float)
+    for process in run.processes:
         for stack in process.stacks:
             frames = [process.frames[index] for index in stack.frames]
             if [frame.function for frame in frames].count("<module>") < 2:  # not in an import
                 for file in {frame.file for frame in frames if frame.is_users}:
-                    seconds[file] += stack.cpu  # type: ignore[assignment]
-    counted, left = [], _MOST_COUNTED_BYTES
-    for file, spent in seconds.most_common():
-        if spent >= _HOT_SHARE * max(seconds.values()) and Path(file).exists() and left > 0:
-            counted.append(file)
+                    seconds[file] += stack.cpu
+    hot, left = [], _MOST_COUNTED_BYTES
+    for file in sorted(seconds, key=lambda each: -seconds[each]):
+        if seconds[file] >= SHARE_OF_RUN * run.main.seconds and Path(file).exists() and left > 0:
+            hot.append(file)
             left -= Path(file).stat().st_size
-    if set(counted).isdisjoint(main.uncounted_files):
-        return outcome
-    runner.options["counted_files"] = counted
-    return runner.run("sampling", size, with_cprofile=True).checked()
+    return [] if set(hot).isdisjoint(run.main.uncounted_files) else hot
 
 
 def _runs_torch(run: Measurement, runner: Runner) -> bool:
     """A library may import torch without the script ever using it."""
-    own = {frame.file for frame in run.main.frames if frame.is_users}
+    if not run.main.uses_torch:
+        return False
+    own = {frame.file for frame in run.main.frames if frame.is_users} - {*run.main.uncounted_files}
     is_named = any("torch" in line for file in own for line in runner.sources.lines(file))
     is_seen = any("/torch/" in frame.file for process in run.processes for frame in process.frames)
-    return run.main.uses_torch and (is_named or is_seen or bool(run.main.passes))
+    return is_named or is_seen or bool(run.main.passes)
 
 
 def _watch_torch(runner: Runner, profiled: list[Outcome]) -> None:

@@ -1,5 +1,6 @@
 """The table of a process's stacks, and what has been charged to each."""
 
+from operator import attrgetter
 from pathlib import Path
 from types import CodeType, FrameType
 
@@ -143,13 +144,12 @@ class Pending:
 
     def __init__(self, stacks: Stacks) -> None:
         self._stacks = stacks
-        self._before: dict[Entry, tuple[float, float, int, float, int, int]] = {}
+        self._before: dict[Entry, tuple[float, ...]] = {}
 
     def note(self, entry: Entry) -> None:
         """Call it before charging the entry."""
         if entry not in self._before:
-            s = entry.stack
-            self._before[entry] = s.cpu, s.wall, s.samples, s.variance, s.page_faults, s.bytes
+            self._before[entry] = _figures_of(entry.stack)
 
     def commit(self, passes: int) -> None:
         """A pass has ended. Whatever came before the end of the first is set-up."""
@@ -162,4 +162,5 @@ class Pending:
             new.tensor = old.tensor
 
 
-_FIGURES = ("cpu", "wall", "samples", "variance", "page_faults", "bytes")
+_FIGURES = ("cpu", "wall", "idle", "samples", "variance", "page_faults", "bytes")
+_figures_of = attrgetter(*_FIGURES)

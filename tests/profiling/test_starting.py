@@ -1,0 +1,57 @@
+"""Notebooks and launchers."""
+
+import json
+
+import pytest
+
+from scalelab.profiling.measure.notebooks import read_notebook
+
+CELLS = [
+    "%matplotlib inline\n%load_ext autoreload\n!pip install nothing\nimport os",
+    "ROWS = 5\nremainder = (ROWS\n  % 2)\ntext = '''\n%kept\n'''",
+    "names = !echo {ROWS}\n%env MODE=fast\ndisplay(names, os.environ['MODE'], text.strip())",
+    "%%time\ndata = list(range(ROWS))\nfor _ in range(150):\n    %time found = -1 in data",
+]
+TRAIN = """
+    import os, sys, time, torch, torch.distributed as dist
+    dist.init_process_group("gloo")
+    data = torch.randn(int(sys.argv[1]), 64, requires_grad=True)
+    model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(64, 1))
+    for step in range(20):
+        time.sleep(0.05 * dist.get_rank())
+        model(data[torch.randint(len(data), (8,))]).sum().backward()
+    dist.destroy_process_group()
+"""
+
+
+@pytest.fixture
+def notebook(tmp_path):
+    cells = [{"cell_type": "markdown", "source": ["# Title"]}]
+    cells += [{"cell_type": "code", "source": cell.splitlines(keepends=True)} for cell in CELLS]
+    (tmp_path / "study.ipynb").write_text(json.dumps({"cells": cells, "nbformat": 4}))
+    return tmp_path / "study.ipynb"
+
+
+def test_a_notebook_runs_with_its_magics_and_a_finding_names_its_cell(profile, notebook):
+    before = notebook.read_bytes()
+    done = profile(None, "--set", "ROWS", target=[notebook.name], args=[], sizes="5k,80k")
+    [finding] = done.record["findings"]
+    assert (finding["file"], finding["cell"], finding["line"]) == ("study.ipynb", 5, 4)
+    assert done.log(5000) == "['5000']\nfast\n%kept\n"
+    assert notebook.read_bytes() == before
+    assert list(done.record["digests"]["code"]) == ["study.ipynb"]
+
+
+def test_each_line_of_a_cell_keeps_its_place(notebook):
+    joined = read_notebook(notebook)
+    assert joined.script.splitlines()[joined.places.index((3, 3))] == "  % 2)"
+
+
+def test_torchrun_gives_one_finding_and_names_the_slow_rank(profile):
+    launcher = ["torchrun", "--nproc_per_node", "2", "--rdzv-backend", "c10d"]
+    target = [*launcher, "--rdzv-endpoint", "127.0.0.1:0", "job.py"]
+    done = profile(TRAIN, target=target, args=["4000"], sizes="", env={"GLOO_SOCKET_IFNAME": "lo"})
+    assert done.returncode == 0, done.stderr
+    [finding] = done.record["findings"]
+    assert (finding["line"], finding["proof"]["same_losses"]) == (3, True)
+    assert any(note.startswith("Rank 1 holds the others up") for note in done.record["notes"])
