@@ -11,7 +11,7 @@ export DO_NOT_TRACK := 1
 unexport PYTHONDONTWRITEBYTECODE
 
 # Users' values are text: make would expand them to export them, and the shell sees them quoted.
-unexport ALLOW ARGS AT BUDGET BY CHECK DATA DATASET DATASETS DATA_DIR DRY_RUN EDGES EVERY EXPECT EXPERIMENT \
+unexport AGAINST ALLOW ARGS AT BUDGET BY CHECK DATA DATASET DATASETS DATA_DIR DRY_RUN EDGES EVERY EXPECT EXPERIMENT \
   FORCE GUARD INTERPRETER JOBS MODULE ONLY OVERWRITE PROJECT REQUIREMENTS RESULTS_DIR RUN SCHEDULER SCRIPT \
   SCALELAB_SOURCE SECONDS SET SIZES SOURCE STEPS TARGET TIMEOUT UPGRADE VENV
 override export TORCH_INDEX := $(value TORCH_INDEX)
@@ -40,7 +40,7 @@ profile_options = $(call option,--experiment,EXPERIMENT) $(call option,--dataset
   $(call option,--allow,ALLOW) $(call option,--python,INTERPRETER) $(call option,--at,AT) \
   $(call option,--timeout,TIMEOUT) $(call switch,--check,CHECK) $(call switch,--overwrite,OVERWRITE) \
   $(call option,--steps,STEPS) $(call option,--seconds,SECONDS) $(call option,--guard,GUARD) \
-  $(call option,--budget,BUDGET) $(data_options) $(results_options)
+  $(call option,--budget,BUDGET) $(call option,--against,AGAINST) $(data_options) $(results_options)
 
 .PHONY: help env lock env-check profile view recover pipeline pipelines split resolver reproduce report ready
 

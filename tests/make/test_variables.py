@@ -11,7 +11,7 @@ AWKWARD = """it's "a" $HOME $(shell touch by-make) ${X} `touch by-shell` a,b; * 
 touch by-line-break"""
 PRINT_ARGUMENTS = "import json, sys; print(json.dumps(sys.argv[1:]))"
 VARIABLES = {
-    "profile": "ALLOW ARGS AT DATA DATASET DATA_DIR EXPECT EXPERIMENT GUARD INTERPRETER MODULE"
+    "profile": "AGAINST ALLOW ARGS AT BUDGET DATA DATASET DATA_DIR EXPECT EXPERIMENT GUARD INTERPRETER MODULE"
     " PROJECT RESULTS_DIR SCRIPT SECONDS SET SIZES STEPS TARGET TIMEOUT",
     "view": "RUN RESULTS_DIR",
     "pipeline": "DATASET TARGET DATA_DIR RESULTS_DIR",

@@ -43,7 +43,10 @@ def profile(
     data: Annotated[
         list[str] | None, _option("Show the script only the first rows. Or: auto.", "PATH")
     ] = None,
-    budget: Annotated[float | None, _option("The time for picking sizes.", "SECONDS")] = None,
+    against: Annotated[str | None, _option("Compare with this commit.", "REV")] = None,
+    budget: Annotated[
+        float | None, _option("The time for picking sizes, or for --against.", "SECONDS")
+    ] = None,
     args: Annotated[str | None, _option("More arguments, quoted as in a shell.", "TEXT")] = None,
     steps: Annotated[int | None, _option("Stop the script after this many steps.", "N")] = None,
     seconds: Annotated[float | None, _option("Or after this long in its steps.", "S")] = None,
@@ -79,6 +82,7 @@ def profile(
         "timeout": timeout,
         "steps": steps,
         "budget": budget,
+        "against": against,
         "seconds": seconds,
         "overwrite": overwrite or None,
         "guard": guard,

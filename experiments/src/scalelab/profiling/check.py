@@ -27,6 +27,7 @@ def assert_scales(
     guard: GuardChoice = "auto",
     steps: int | None = None,
     seconds: float | None = None,
+    against: str | None = None,
 ) -> Record:
     """Profile `command`, such as `["train.py", "--size", "{size}"]`, and return the run's record.
 
@@ -47,6 +48,7 @@ def assert_scales(
         guard=guard,
         steps=steps,
         seconds=seconds,
+        against=against,
     )
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(results_dir or scratch)

@@ -40,6 +40,7 @@ class Request:
     seconds: float | None = None
     more_data: list[str] = field(default_factory=list)
     budget: float | None = None
+    against: str | None = None
 
     def __post_init__(self) -> None:
         self._check_command()
@@ -73,6 +74,8 @@ class Request:
     def _check_limits(self) -> None:
         if not (self.timeout > 0 and (self.seconds is None or self.seconds > 0)):
             raise BadInputError("A time limit is a number of seconds above zero.")
+        if self.against and (self.overwrite or self.target.endswith(".ipynb")):
+            raise BadInputError("--against takes neither a notebook nor --overwrite.")
         if self.steps is not None and self.steps < 1:
             raise BadInputError("--steps (STEPS=) is a number above zero.")
 

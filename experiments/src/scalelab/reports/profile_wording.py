@@ -71,6 +71,8 @@ def place(line: Record) -> str:
 def headline(result: Record) -> str:
     sizes, expectation = result["sizes"], result["expectation"]
     steps = expectation["steps"]
+    if result["against"]:
+        return f"against {result['against']}"
     if not sizes:
         where = f" of {place(expectation['steps_at'])}" if expectation["steps_at"] else ""
         return f"in {steps[0]:,} steps{where}{', stopped early' * result['stopped_early']}"
@@ -96,6 +98,7 @@ def finding_rows(finding: Record) -> list[tuple[str, str]]:
     for label, key in (("Allocated", "allocated_at"), ("Fed at", "fed_at")):
         if evidence[key] and place(evidence[key]) != place(finding):
             rows.append((label, f"{place(evidence[key])}  {evidence[key]['source']}"))
+    rows += [("Change", "\n".join(evidence["diff"]))] * bool(evidence["diff"])
     rows += [("Evidence", "; ".join(_facts(finding))), ("Fix", finding["fix"])]
     if proof := finding.get("proof"):
         rows.append(("Proof", _proof(proof)))
@@ -117,6 +120,12 @@ def _facts(finding: Record) -> Iterator[str]:
         yield f"{change(evidence['seconds_per_execution'], duration)} a step, from early steps to late"
     elif finding["kind"] == "size":
         yield _cost(evidence)
+    elif finding["kind"] == "change":
+        more = evidence["more_bytes"]
+        yield (
+            f"{byte_size(more)} more at the peak" if more else change(evidence["seconds"], duration)
+        )
+        yield f"{change(evidence['executions'])} executions"
     if evidence["bytes_per_step"]:
         where = {"worker": " in each worker", "cuda": " on the GPU"}.get(evidence["memory"], "")
         yield f"{byte_size(evidence['bytes_per_step'])} more a step{where}"
@@ -154,6 +163,8 @@ def phases(result: Record) -> str:
 
 def _proof(proof: Record) -> str:
     tried = f"Run again {_CHANGES[proof['change']]}"
+    if proof["verdict"] == "failed" and proof["error"].endswith(" reads its gradient"):
+        return f"Not tried, since {proof['error']}."
     if proof["verdict"] == "failed":
         return f"{tried}, the script failed: {proof['error']}"
     cost = f", {_cost(proof)}" if proof["executions"] else ""

@@ -34,6 +34,28 @@ class Repository:
     def commit(self) -> str | None:
         return _git(self.root, "rev-parse", "--verify", "--quiet", "HEAD").strip() or None
 
+    def resolve(self, revision: str) -> str | None:
+        words = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+        return _git(self.root, *words).strip() or None
+
+    def changed_since(self, commit: str) -> list[Path]:
+        """The commit's files that are now otherwise, or gone."""
+        words = (
+            "diff-index",
+            "-z",
+            "--name-only",
+            "--diff-filter=MD",
+            "--ignore-submodules",
+            commit,
+        )
+        files = [self.root / name for name in _git(self.root, *words).split("\0") if name]
+        # Without a refreshed index, git also names files that were only touched.
+        return [f for f in files if not f.is_file() or f.read_bytes() != self.content(commit, f)]
+
+    def content(self, commit: str, file: Path) -> bytes:
+        name = f"{commit}:{file.relative_to(self.root).as_posix()}"
+        return os.fsencode(_git(self.root, "cat-file", "blob", name))
+
     def is_dirty(self, results_dir: Path) -> bool:
         """Whether anything differs from the commit, other than the runs kept in `results_dir`."""
         inside = self.root in results_dir.parents

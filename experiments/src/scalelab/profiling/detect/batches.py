@@ -2,10 +2,10 @@
 
 import math
 
-from scalelab.profiling.detect.constants import CARRIES, PICKED_SHARE, SHARE_OF_STEPS
+from scalelab.profiling.detect.constants import CARRIES, PICKED_SHARE, SHARE_OF_RUN
 from scalelab.profiling.recorder.recording import Gradients, Pick
 
-_LEAST_STEPS_SEEN = 3
+_LEAST_STEPS_SEEN, _FLOAT_BYTES = 3, 4
 
 
 def wasteful_picks(gradients: Gradients) -> list[Pick]:
@@ -22,12 +22,11 @@ def wasteful_picks(gradients: Gradients) -> list[Pick]:
             is_waste = (
                 bool(pick.source.path) and pick.varies and not pick.is_used_whole and is_costly
             )
-        else:  # each backward pass fills a gradient of four bytes or so an element
-            is_waste = (
-                pick.requires_grad
-                and 4 * elements
-                >= SHARE_OF_STEPS * gradients.bytes / steps / max(1, pick.count / pick.steps)
-            )
+        else:
+            # Each pick fills a gradient, and may lead back through a graph that is larger still.
+            filled = _FLOAT_BYTES * elements * pick.count / pick.steps
+            is_costly = filled >= SHARE_OF_RUN * gradients.bytes / steps or bool(gradients.oldest)
+            is_waste = pick.requires_grad and is_costly
         is_split_once = pick.operator.startswith(("split", "unbind")) and not pick.is_fresh
         if is_batch and is_waste and (pick.steps >= _LEAST_STEPS_SEEN or is_split_once):
             found.append(pick)

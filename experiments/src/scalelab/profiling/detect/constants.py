@@ -41,5 +41,8 @@ LEAK_BYTES, LEAK_BYTES_A_STEP = 8 << 20, 1000
 SLOWDOWN = 0.2
 """A slowdown matters once it is this much of a late step."""
 
+CHANGE_CHANCE = 0.002
+"""Two versions are tested line by line, and again after each round, so chance must be this low."""
+
 PICKED_SHARE = 1 / 8
 """At one size, a step that takes no more of a tensor than this has taken a batch of it."""

@@ -118,6 +118,9 @@ def _has_slowed(node: Node, root: Node, least: float) -> bool:
     """
     clocked, beside = [amount.value for amount in node.amounts], _beside_the_rest(node, root)
     has_doubled = _medians(clocked)[-1] > 2 * _medians(clocked)[0]
+    both = _medians([one + other for one, other in zip(clocked, beside, strict=True)])
+    if both[-1] - both[-2] < _STILL_RISING * (both[-1] - both[0]) / (_PARTS - 1):
+        return False
     if _is_steady(clocked) and _rise(clocked) >= least:
         return has_doubled or _rise(beside) >= least
     return _is_steady(beside) and _rise(beside) >= least and _rise(clocked) >= least / 2
@@ -134,8 +137,7 @@ def _beside_the_rest(node: Node, root: Node) -> list[float]:
 def _is_steady(values: list[float]) -> bool:
     increases = [later - earlier for earlier, later in pairwise(_medians(values))]
     in_order = mean(earlier < later for earlier, later in combinations(values, 2))
-    goes_on = increases[-1] >= _STILL_RISING * mean(increases)
-    return min(increases) >= _STEADY * mean(increases) and goes_on and in_order >= _IN_ORDER
+    return min(increases) >= _STEADY * mean(increases) and in_order >= _IN_ORDER
 
 
 def _rise(values: list[float]) -> float:

@@ -123,6 +123,7 @@ def narrowing_picks(watched: Comparison) -> list[Both[Pick]]:
         Both(one, other)
         for other in large.picks
         if other.requires_grad and (other.varies or not other.is_fresh)
+        if other.steps > 1 or other.operator.startswith(("split", "unbind"))
         for one in small.picks
         if one.source.shape not in shapes[1] or other.source.shape not in shapes[0]
         if (one.operator, one.source.path, one.requires_grad)

@@ -124,7 +124,7 @@ ALL_ROWS_FOR_A_BATCH = Cause(
     "Each step runs this on all of the data, and then keeps a batch of the result.",
     "Pick the batch first and work on that, or do this once before the loop.",
 )
-UNPROVEN_FIX = "None is known: the script needs these gradients, as the proof below shows."
+UNPROVEN_FIX = "None is known: the script seems to need these gradients."
 GRAPH_KEPT = Cause(
     "graph_kept_across_steps",
     "A tensor from this line is carried into the next step with its graph, so every backward pass "

@@ -112,6 +112,8 @@ def _problem(reply: Reply, task: Task, main: Process, stuck: list[Frame]) -> str
             if frame.is_users
         ]
         return f"ran past the limit of {task.timeout:g} s{''.join(lines[-1:])}. Use smaller sizes, or raise --timeout"
+    if reply.status == -signal.SIGKILL and main.ending == "stopped":
+        return None
     if reply.status < 0:
         hint = ", as happens when memory runs out" if -reply.status == signal.SIGKILL else ""
         return f"was killed by signal {-reply.status} ({signal.strsignal(-reply.status)}){hint}"

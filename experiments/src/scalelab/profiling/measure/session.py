@@ -67,7 +67,7 @@ def program_of(request: Request) -> Program:
         cwd=str(Path(request.cwd).resolve()),
         user_roots=folders,
         constant=request.constant,
-        redirects_data=bool(request.data),
+        redirects_data=bool(request.data or request.against),
     )
 
 
@@ -87,20 +87,20 @@ class Session:
     def __enter__(self) -> Self:
         self.guard = choose_guard(self._request, self._written)
         self.program.redirects_data &= self.guard.redirects_data
-        self._scratch = Path(tempfile.mkdtemp(prefix="scalelab-")).resolve()
+        self.scratch = Path(tempfile.mkdtemp(prefix="scalelab-")).resolve()
         try:
             data = [] if self._request.picks_data else self._request.data_paths
-            self.excerpts = Excerpts(data, self._scratch, self._python, self._request.cwd)
+            self.excerpts = Excerpts(data, self.scratch, self._python, self._request.cwd)
             if self.program.notebook:
                 self.notebook = read_notebook(Path(self.program.notebook))
                 self.program.target = str(
-                    self._scratch / Path(self.program.notebook).with_suffix(".py").name
+                    self.scratch / Path(self.program.notebook).with_suffix(".py").name
                 )
                 Path(self.program.target).write_text(self.notebook.script, encoding="utf-8")
             self._start_recorder()
         except BaseException as error:
             self.guard.close(delivers=False, may_stay=False)
-            shutil.rmtree(self._scratch)
+            shutil.rmtree(self.scratch)
             if isinstance(error, OSError):
                 raise BadInputError(f"Cannot run {self._python}: {error.strerror}.") from error
             raise
@@ -113,7 +113,7 @@ class Session:
                 if self._uncollected:
                     self.guard.collect(self._uncollected, keeps_new_files=False)
             finally:
-                shutil.rmtree(self._scratch, ignore_errors=True)
+                shutil.rmtree(self.scratch, ignore_errors=True)
                 self.guard.close(kind is not KeyboardInterrupt, not self._request.size_is_hidden)
 
     def measure(
@@ -122,11 +122,12 @@ class Session:
         size: int | None,
         progress: Progress = lambda _: None,
         keeps_new_files: bool = False,
+        replaced: dict[str, str] | None = None,
         **options: Any,
     ) -> Outcome:
-        """Run the script once. `options` are those of a `Task`."""
+        """Run the script once. `replaced` are files with stand-ins; `options` are a `Task`'s."""
         self._count += 1
-        (folder := self._scratch / str(self._count)).mkdir()
+        (folder := self.scratch / str(self._count)).mkdir()
         limits: dict[str, Any] = {
             "timeout": request.timeout,
             "steps": request.steps,
@@ -134,7 +135,7 @@ class Session:
         }
         task = Task(str(folder), request.arguments(size), size, **limits | options)
         self._wait_until_ready(request.timeout)
-        self.guard.protect(task, self.excerpts.at(size))
+        self.guard.protect(task, self.excerpts.at(size) | (replaced or {}))
         self._uncollected = task
         outcome = read_outcome(task, self._run(task, progress))
         with _uninterrupted():
@@ -151,7 +152,7 @@ class Session:
         # While either process lives, the journal is not taken for abandoned.
         locks = [self.guard.lock] if isinstance(self.guard, JournalGuard) else []
         arguments = [encode(self.program), *map(str, (their_tasks, their_replies, *locks))]
-        with (self._scratch / LOG_FILE).open("wb") as log:
+        with (self.scratch / LOG_FILE).open("wb") as log:
             self._recorder = subprocess.Popen(
                 recorder_command([self._python], "server:serve", *arguments),
                 cwd=self._request.cwd,
@@ -167,7 +168,7 @@ class Session:
         if not (greeting := self._replies.readline()):
             self._recorder.wait()
             self._stop_recorder()
-            reason = log_tail(self._scratch)
+            reason = log_tail(self.scratch)
             raise BadInputError(reason or f"{self._python} is not a Python interpreter.")
         main = msgspec.json.decode(greeting, type=Reply)
         self.main_file, self.main_is_users = Path(main.text), main.is_users
@@ -216,7 +217,7 @@ class Session:
         if not (line := self._replies.readline()):
             raise ScriptFailedError(
                 "The process that starts the script ended, perhaps while importing its libraries."
-                f"\n{log_tail(self._scratch)}"
+                f"\n{log_tail(self.scratch)}"
             )
         return msgspec.json.decode(line, type=Reply)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Verdict = Literal["ok", "grows", "inconclusive"]
-FindingKind = Literal["size", "time", "memory"]
+FindingKind = Literal["size", "time", "memory", "change"]
 
 
 @dataclass
@@ -54,6 +54,10 @@ class Evidence(Cost):
     memory: Literal["main", "worker", "cuda"] | None = None
     allocated_at: Line | None = None
     fed_at: Line | None = None
+    diff: list[str] = field(default_factory=list)
+    seconds: list[float] = field(default_factory=list)
+    """In the earlier commit and in the working tree."""
+    more_bytes: int | None = None
 
 
 @dataclass
@@ -118,6 +122,7 @@ class Result:
     findings: list[Finding]
     notes: list[str]
     stopped_early: bool = False
+    against: str | None = None
     hot_lines: list[HotLine] = field(default_factory=list)
     phases: dict[str, float] = field(default_factory=dict)
     flame: Flame | None = None

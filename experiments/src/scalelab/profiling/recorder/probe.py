@@ -91,6 +91,8 @@ class Probe:
             self._profile.close(file if is_shown else None)
             self._process.ending = ending
             self._save()
+            if self._process.is_main and self._rank is None:
+                self._let_workers_save()
 
     @property
     def user_files(self) -> list[str]:
@@ -282,9 +284,16 @@ class Probe:
         for stream in (sys.stdout, sys.stderr):
             with suppress(Exception):
                 stream.flush()
-        if any(Path(self._task.folder).glob(WORKER_FILES.format("*"))):
-            time.sleep(10 * _CHORES_EVERY)  # they save at their next chores
+        if self._rank is not None:
+            self._let_workers_save()
         os._exit(0)
+
+    def _let_workers_save(self) -> None:
+        """Those that are still running do so at their next chores."""
+        processes = sys.modules.get("multiprocessing.process")
+        if self._rank is not None or (processes and processes.active_children()):
+            Path(self._task.folder, STOP_FILE).write_text("ended")
+            time.sleep(8 * _CHORES_EVERY)
 
     def _save(self) -> None:
         process, sampler, stacks = self._process, self._sampler, self._sampler.stacks

@@ -131,7 +131,8 @@ def _supervise(process: int, task: Task, tasks_fd: int, listeners: list[int]) ->
             if events.get(listener, 0) & select.POLLIN:
                 answer_rename(listener)
         now = time.monotonic()
-        if kill_at is None and (now > deadline or stop.exists()):
+        is_asked = stop.exists() and not stop.stat().st_size  # a script that has ended fills it
+        if kill_at is None and (now > deadline or is_asked):
             timed_out, kill_at = now > deadline, now + _GRACE_SECONDS + task.timeout / 100
             os.kill(process, SHOW_STACK)
             stop.touch()

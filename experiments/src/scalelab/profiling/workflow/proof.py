@@ -1,5 +1,7 @@
 """Tries the fix for gradients on data: a run with that tensor detached, the script untouched."""
 
+from pathlib import Path
+
 from scalelab.profiling.detect.batches import wasteful_picks
 from scalelab.profiling.detect.expectation import uses_all_rows
 from scalelab.profiling.detect.growth import judge
@@ -22,6 +24,10 @@ def prove(runner: Runner, explained: list[Explained]) -> None:
     # A script that differentiates by its inputs needs gradients, but only on each batch.
     is_leaf = tried.origin.cause is causes.REQUIRES_GRAD_ON_DATA
     changes: list[Change] = ["detached", "gradients_on_batches"] if is_leaf else ["no_grad"]
+    if is_leaf and (use := _reads_its_gradient(runner, tried.origin)):
+        tried.finding.proof = Proof(change=changes[0], error=use)
+        tried.finding.fix = causes.UNPROVEN_FIX
+        return
     proofs = []
     for change in changes:
         proofs.append(_try(runner, tried.origin, change))
@@ -61,9 +67,23 @@ def _try(runner: Runner, origin: Origin, change: Change) -> Proof:
 
 
 def _run_like(runner: Runner, original: Measurement, label: str, fix: Fix | None) -> Outcome:
-    return runner.run(
-        label, original.size, mode="bytes", steps=len(_losses(original)), seconds=None, fix=fix
-    )
+    is_whole = original.mode == "bytes" and original.ending == "finished"
+    steps = None if is_whole else len(_losses(original))
+    return runner.run(label, original.size, mode="bytes", steps=steps, seconds=None, fix=fix)
+
+
+def _reads_its_gradient(runner: Runner, origin: Origin) -> str | None:
+    """A proof sees only the first steps, and so would miss a later use."""
+    made = runner.sources.statement(*origin.path[-1][:2])
+    flagged = {
+        name.rpartition(".")[0] for name in made.reads | made.assigns if ".requires_grad" in name
+    }
+    wanted = {f"{name.rpartition('.')[2]}.grad" for name in made.assigns | flagged}
+    for file in {frame.file for frame in origin.path}:
+        for statement in runner.sources.statements(file).values():
+            if any(".".join(name.split(".")[-2:]) in wanted for name in statement.reads):
+                return f"{Path(file).name}:{statement.line} reads its gradient"
+    return None
 
 
 def _losses(run: Measurement) -> list[str]:

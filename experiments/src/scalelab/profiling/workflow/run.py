@@ -19,6 +19,7 @@ from scalelab.profiling.workflow.one_run import diagnose_steps
 from scalelab.profiling.workflow.picking import pick_data, pick_sizes
 from scalelab.profiling.workflow.several_sizes import diagnose_sizes
 from scalelab.profiling.workflow.summary import summarise
+from scalelab.profiling.workflow.two_commits import diagnose_change
 from scalelab.reports.paths import short_path
 from scalelab.reports.profile_page import prepare_page, profile_page
 from scalelab.runs.provenance import describe
@@ -144,7 +145,8 @@ def _diagnose(
                 if request.has_sizes and not request.sizes:
                     pick_sizes(runner)
                 request = results.requests[name] = runner.request
-                diagnosis = (diagnose_sizes if request.sizes else diagnose_steps)(runner)
+                by_itself = diagnose_sizes if request.sizes else diagnose_steps
+                diagnosis = (diagnose_change if request.against else by_itself)(runner)
             except MeasurementFailedError as error:
                 log = f"{name}-failed.log" if results.failures else "failed.log"
                 shutil.copy(error.log, draft.folder / log)

@@ -52,7 +52,12 @@ def summarise(diagnosis: Diagnosis, request: Request, main_file: Path | None) ->
 
 def _projection(diagnosis: Diagnosis, request: Request, seconds: list[float]) -> Record | None:
     result = diagnosis.result
-    if request.at is None or result.verdict == "inconclusive" or result.stopped_early:
+    if (
+        request.at is None
+        or request.against
+        or result.verdict == "inconclusive"
+        or result.stopped_early
+    ):
         return None
     exponents = [finding.evidence.exponent or [0, 0] for finding in result.findings]
     is_superlinear = result.expectation.growth == "linear" or any(

@@ -199,6 +199,8 @@ def _imitate_folder(real: str, copy: str) -> None:
 
 
 def _imitate_access(real: str, copy: str) -> None:
+    if not os.path.exists(real):  # a file of an earlier commit
+        return
     state = os.stat(real)
     mode = stat.S_IMODE(state.st_mode)
     try:

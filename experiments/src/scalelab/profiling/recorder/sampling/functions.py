@@ -70,6 +70,8 @@ def _without_recorder(stats: dict[Any, Any]) -> dict[Any, Any]:
                 for at, total in enumerate((calls, primitive, own, cumulative))
             )
         if calls > 0 and not function[0].startswith(_RECORDER):
-            theirs = {c: edge for c, edge in callers.items() if not c[0].startswith(_RECORDER)}
-            kept[function] = primitive, calls, max(own, 0.0), max(cumulative, 0.0), theirs
-    return kept
+            kept[function] = primitive, calls, max(own, 0.0), max(cumulative, 0.0), callers
+    return {
+        function: (*figures, {caller: edge for caller, edge in callers.items() if caller in kept})
+        for function, (*figures, callers) in kept.items()
+    }
