@@ -1,5 +1,7 @@
 """A profile record on one screen."""
 
+from itertools import accumulate
+
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -10,6 +12,7 @@ from scalelab.runs.store import Record
 
 _COLOURS = {"ok": "green", "grows": "red", "inconclusive": "yellow"}
 _FINDINGS_SHOWN, _FUNCTIONS_SHOWN, _FILES_SHOWN, _HOT_LINES_SHOWN = 3, 3, 6, 5
+_FILES_WIDTH = 160
 
 
 def show_profile(console: Console, record: Record) -> None:
@@ -39,9 +42,11 @@ def show_files_written(console: Console, record: Record) -> None:
         console.print(printable(line), soft_wrap=True)
     for fate, count in record["files_counted"].items():
         paths = [file["path"] for file in record["files_written"] if file["fate"] == fate]
-        more = f" and {count - _FILES_SHOWN:,} more" if count > _FILES_SHOWN else ""
+        lengths = accumulate(map(len, paths[:_FILES_SHOWN]))
+        shown = paths[: max(1, sum(length < _FILES_WIDTH for length in lengths))]
+        more = f" and {count - len(shown):,} more" if count > len(shown) else ""
         label = words.file_fate(record, fate)
-        console.print(printable(f"Files {label}: {', '.join(paths[:_FILES_SHOWN])}{more}"))
+        console.print(printable(f"Files {label}: {', '.join(shown)}{more}"))
 
 
 def _show_finding(console: Console, finding: Record) -> None:

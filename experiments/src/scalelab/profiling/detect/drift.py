@@ -5,7 +5,7 @@ which warm-up, one change of phase, a saw-tooth and a buffer that fills up do no
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations, pairwise
 from statistics import mean, median
 from typing import Literal
@@ -20,7 +20,7 @@ _WARM_UP = 0.1
 # of stretches is in order. One change of phase orders three quarters of them.
 _STEADY, _IN_ORDER = 0.25, 0.85
 # A last increase below this much of the mean is a rise that has levelled off.
-_STILL_RISING = 0.4
+_STILL_RISING = 0.5
 
 
 @dataclass
@@ -38,6 +38,8 @@ class Slowdown:
 
     nodes: list[Node]
     root: Node
+    faint: list[Node] = field(default_factory=list)
+    """Those whose rise a busy machine could explain. Each counts only if something feeds it."""
 
     def rise(self, node: Node) -> float:
         parts = in_parts(node)
@@ -97,13 +99,15 @@ def find_slowdown(process: Process, timeline: Timeline, paths: Paths) -> Slowdow
             return True
         if has_risen := node is not root and _has_slowed(node, root, least):
             slowdown.nodes.append(node)
+        elif node.key.kind == "statement" and _rises_faintly(node, least):
+            slowdown.faint.append(node)
         return has_risen
 
     if stretches:
         for node in root.children.values():
             visit(node)
     slowdown.nodes.sort(key=slowdown.rise, reverse=True)
-    return slowdown if slowdown.nodes else None
+    return slowdown if slowdown.nodes or slowdown.faint else None
 
 
 def in_parts(node: Node) -> list[float]:
@@ -124,6 +128,16 @@ def _has_slowed(node: Node, root: Node, least: float) -> bool:
     if _is_steady(clocked) and _rise(clocked) >= least:
         return has_doubled or _rise(beside) >= least
     return _is_steady(beside) and _rise(beside) >= least and _rise(clocked) >= least / 2
+
+
+def _rises_faintly(node: Node, least: float) -> bool:
+    first, second, third, last = in_parts(node)
+    return (
+        last - first >= least
+        and last > (1 + 2 * SLOWDOWN) * first
+        and min(third - first, last - second) >= least / 2
+        and last > third
+    )
 
 
 def _beside_the_rest(node: Node, root: Node) -> list[float]:

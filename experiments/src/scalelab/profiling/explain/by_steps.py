@@ -91,12 +91,22 @@ def slowdowns(
                 notes = [
                     "Steps got slower as their batches grew or a buffer filled, which is no fault."
                 ]
+        for node in slowdown.faint if slowdown and not slowdown.nodes else []:
+            assert slowdown
+            finding = slowdown_finding(slowdown, node, process, sources)
+            if finding and finding.evidence.holder and _is_still_fed(process, timeline):
+                findings.setdefault(finding.evidence.holder, finding)
     # What slows beside a known holder is most likely its doing.
     known = [finding for finding in findings.values() if finding.evidence.holder]
     kept = known or [*findings.values()]
     return [
         f for f in kept if not request.allows(str(request.path(f.file)), f.line)
     ], [] if kept else notes
+
+
+def _is_still_fed(process: Process, timeline: Timeline) -> bool:
+    """Whether the holders were seen to grow late in the run, and so are no buffer that filled."""
+    return process.holders[0].step > CARRIES * timeline.buckets[-1].last_step
 
 
 def _lasting_processes(run: Measurement) -> list[tuple[Process, Timeline]]:

@@ -70,6 +70,7 @@ class Probe:
             self._hooks.after("numpy.random", lambda module: module.seed(seed))
             self._hooks.after("torch", lambda module: module.default_generator.manual_seed(seed))
         self._hooks.after("torch", self._watch_torch)
+        self._hooks.after("jax", _wait_for_each_call)
         if self._task.size is None:
             note_reads(self._files_read, str(Path(self._task.folder).parent))
         gc.callbacks.append(self._on_collection)
@@ -325,3 +326,9 @@ class Probe:
         if process.is_main and (step := self._follower.election.step):
             progress = f"step {step.value:,}, {self._follower.seconds_of_steps:.0f} s"
             Path(self._task.folder, PROGRESS_FILE).write_text(progress)
+
+
+def _wait_for_each_call(jax: ModuleType) -> None:
+    """Otherwise a call's time would be charged to whichever later line needs its result."""
+    with suppress(Exception):  # not an option in this version
+        jax.config.update("jax_cpu_enable_async_dispatch", False)

@@ -119,4 +119,5 @@ def _watch_torch(runner: Runner, profiled: list[Outcome]) -> None:
 
 def _slows_down(run: Measurement, runner: Runner) -> bool:
     timelines = [(process, main_timeline(process)) for process in run.processes]
-    return any(t and find_slowdown(process, t, Paths(runner.sources)) for process, t in timelines)
+    slowdowns = (find_slowdown(p, t, Paths(runner.sources)) for p, t in timelines if t)
+    return any(slowdown and slowdown.nodes for slowdown in slowdowns)

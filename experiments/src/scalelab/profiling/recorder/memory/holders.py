@@ -72,7 +72,7 @@ def growing_variables(before: Census, now: Census, roots: dict[Variable, Any]) -
         earlier_size, earlier_nodes = before.weights.get(variable, (size, nodes))
         value = roots[variable]
         if size > earlier_size:
-            kind: Any = "graph" if nodes > earlier_nodes and is_tensor(value) else "variable"
+            kind: Any = "graph" if nodes > earlier_nodes and _is_tensors(value) else "variable"
             rate, items = (size - earlier_size) / steps, (nodes - earlier_nodes) / steps
             holder = Holder(kind, variable.name, type(value).__name__, now.step, items, rate)
             suspects.append((nodes, Suspect(holder, _variable_gauge(variable))))
@@ -102,6 +102,11 @@ def growing_instances(before: Census, now: Census, user_files: UserFiles) -> lis
         if len(suspects) == 3:
             break
     return suspects
+
+
+def _is_tensors(value: Any) -> bool:
+    """One, or a few together, as the state of an LSTM is."""
+    return is_tensor(value) or (type(value) is tuple and all(map(is_tensor, value)))
 
 
 def _last_items(container: Any, count: int) -> tuple[list[Any], list[Any]]:

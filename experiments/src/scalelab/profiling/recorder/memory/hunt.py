@@ -47,7 +47,7 @@ class Hunt:
     def between_steps(self, timeline: Timeline, step: int, now: float, frame: FrameType) -> None:
         if timeline.site != self._site:
             self.finish()
-            self._site, self._first, self._next_step = timeline.site, None, 0
+            self._site, self._first, self._next_step, self._cost = timeline.site, None, 0, 0.0
         started = time.perf_counter()
         if self._watch:
             if step >= self._next_step or self._watch.has_seen_enough:

@@ -82,12 +82,12 @@ class Sampler:
                 ]
                 self._last = [last + lost for last, lost in zip(self._last, spent, strict=True)]
                 self.wall_off_clock += spent[0]
+                self._profile.show()  # a signal that arrives within this must find it suspended
                 self._suspensions = 0
                 if self._is_due and self._is_running:
                     self._is_due = False
                     # Uneven, so that it cannot keep time with a loop.
                     self._timer.set(self.interval * (0.5 + self.count * 0.618 % 1))
-                self._profile.show()
             elif self._suspensions:
                 self._suspensions -= 1
 
@@ -95,7 +95,7 @@ class Sampler:
         self._is_due = True
         if self._suspensions or not self._is_running or frame is None:
             return
-        with suppress(RecursionError):
+        with suppress(Exception):  # such as near the recursion limit
             self.suspend()
             try:
                 with collector_held():

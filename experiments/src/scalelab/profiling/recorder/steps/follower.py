@@ -20,7 +20,7 @@ _CPROFILE_SECONDS = 0.1
 # At this many counts a second, counting costs half a percent.
 _TOO_HOT = 50_000
 # A loop in a torch script may only be loading data, so it gets longer to reach the model.
-_PATIENCE = 10
+_PATIENCE, _LOADING_SECONDS = 10, 1.0
 
 
 class Follower:
@@ -53,6 +53,10 @@ class Follower:
         step = self.election.step
         return self._sampler.seconds - self._began[step] if step in self._began else 0.0
 
+    @property
+    def _may_be_loading(self) -> bool:
+        return self.waits_for_model and not (self._counters.backward.value or self._has_seen_model)
+
     def on_sample(self, entry: Entry, chain: Chain, cpu: float, wall: float, faults: int) -> None:
         self.election.note(chain, wall or cpu)
         if self.waits_for_model and not self._has_seen_model:
@@ -77,8 +81,7 @@ class Follower:
         limit = self._task.seconds
         if limit is None:
             return False
-        is_training = self.election.step is self._counters.backward or self._has_seen_model
-        patience = _PATIENCE if self.waits_for_model and not is_training else 1
+        patience = _PATIENCE if self._may_be_loading else 1
         if self.election.step is None:
             return self._sampler.seconds >= _PATIENCE * limit
         return self.seconds_of_steps >= patience * limit
@@ -93,11 +96,7 @@ class Follower:
         if is_step:
             self._between_steps(counter, done, frame)
         counter.is_armed |= limit is not None and done < limit
-        if (
-            limit is None
-            or done < limit
-            or (self.waits_for_model and not (is_pass or self._has_seen_model))
-        ):
+        if limit is None or done < limit or self._may_be_loading:
             return is_step and self.is_out_of_time()
         step = self.election.step
         return is_pass or (done == limit and counter is self.election.step_around(step or counter))
@@ -122,7 +121,8 @@ class Follower:
         if hunt:
             if self._task.with_cprofile and not self.is_slowed():
                 self._profile_some_steps(step, now)
-            if not (self._profile.is_open or self.is_slowed()):
+            may_be_loading = self._may_be_loading and self.seconds_of_steps < _LOADING_SECONDS
+            if not (self._profile.is_open or self.is_slowed() or may_be_loading):
                 with self._meter.excluding():
                     hunt.between_steps(writer.timeline, done, now, frame)
             is_slowed = self._profile.is_open or hunt.is_watching or self.is_slowed()
