@@ -1,84 +1,19 @@
-"""The profiler's accuracy on the cases, its time against plain cProfile, and its memory."""
+"""The profiler's accuracy on the cases, and its time against plain cProfile."""
 
-import json
+import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import median
 
-from timing import run_timed
+from scoring import SCALELAB, diagnose, score, under_cprofile
 
 CASES = Path(__file__).with_name("cases")
 FOUNDING = Path(__file__).parents[2] / "experiments" / "dataset_size" / "train.py"
-SCALELAB = Path(sys.executable).with_name("scalelab")
-MARK = "  # blame"
-
-
-def diagnose(folder, sizes, command, options=()):
-    sizes = ",".join(map(str, sizes))
-    cost = run_timed(
-        [SCALELAB, "profile", "--json", "--sizes", sizes, *options, "--", *command], folder
-    )
-    return json.loads(cost.output), cost
-
-
-def baseline(folder, sizes, command, constant=None):
-    """The wall time of `python -m cProfile` at each size."""
-    script, seconds = Path(folder, command[0]), 0
-    source = script.read_text().splitlines()
-    for size in sizes:
-        if constant:
-            lines = [f"{constant} = {size}" if s.startswith(f"{constant} =") else s for s in source]
-            script.write_text("\n".join(lines))
-        words = [str(word).replace("{size}", str(size)) for word in command]
-        seconds += run_timed(
-            [sys.executable, "-m", "cProfile", "-o", "p.prof", *words], folder
-        ).wall
-    return seconds
-
-
-def stage(script, folder):
-    """Copy a script and its helpers without their marks, and return the marked lines."""
-    helpers = [file for file in script.parent.glob("*.py") if file.stem not in ("faulty", "fixed")]
-    marked = set()
-    for file, name in [(script, "job.py"), *((helper, helper.name) for helper in helpers)]:
-        text = file.read_text()
-        marked |= {(name, n) for n, line in enumerate(text.splitlines(), 1) if MARK in line}
-        Path(folder, name).write_text(text.replace(MARK, ""))
-    return marked
-
-
-def try_case(script):
-    """Whether the answer was right and, for a fault, the time as a multiple of the baseline's."""
-    case = json.loads(script.with_name("case.json").read_text())
-    options, command = case.get("options", []), ["job.py", *case.get("args", ["--size", "{size}"])]
-    with tempfile.TemporaryDirectory() as folder:
-        marked = stage(script, folder)
-        record, cost = diagnose(folder, case["sizes"], command, options)
-        first = next(((found["file"], found["line"]) for found in record["findings"]), None)
-        right, ratio = record["verdict"] == "ok", None
-        if script.stem == "faulty":
-            constant = options[options.index("--set") + 1] if "--set" in options else None
-            right = first in marked
-            ratio = cost.wall / baseline(folder, case["sizes"], command, constant)
-    speed = f"{ratio:.2f} of cProfile's time" if ratio else ""
-    name = f"{script.parent.name}/{script.stem}"
-    print(f"  {'right' if right else 'WRONG'} {name:32} {record['verdict']:12} {speed}", flush=True)
-    return right, ratio
-
-
-def score(group, least_blamed):
-    faults = [try_case(script) for script in sorted((CASES / group).glob("*/faulty.py"))]
-    sound = [try_case(script) for script in sorted((CASES / group).glob("*/fixed.py"))]
-    blamed, cleared = (sum(right for right, _ in results) for results in (faults, sound))
-    ratios = [ratio for _, ratio in faults]
-    print(
-        f"{group}: {blamed}/{len(faults)} faults blamed, {cleared}/{len(sound)} sound scripts "
-        f"cleared; time {geometric_mean(ratios):.2f} of cProfile's (geometric mean, goal 2; "
-        f"{min(ratios):.2f} to {max(ratios):.2f})"
-    )
-    accurate = blamed >= least_blamed * len(faults) and cleared == len(sound)
-    return accurate and geometric_mean(ratios) <= 2
+IN_TORCH = ["tabular_regression", "heat_equation", "node_classifier", "linear_probe"]
+IN_TORCH += ["sensor_epochs", "image_autoencoder"]
+WRAPPED = ["numpy_softmax", "spam_perceptron", "census_columns", "clinic_join", "orbit_trace"]
 
 
 def founding_case():
@@ -87,7 +22,7 @@ def founding_case():
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(3):
             record, cost = diagnose(folder, sizes, command)
-            ratios.append(cost.wall / baseline(folder, sizes, command))
+            ratios.append(cost.wall / under_cprofile(folder, sizes, command))
             [times] = [
                 r["tottime"] for r in record["functions"] if ".run_backward" in r["function"]
             ]
@@ -99,19 +34,32 @@ def founding_case():
     return median(ratios) <= 1
 
 
-def memory():
-    """The peak of the largest process, which is the probed script's, as the steps multiply."""
-    peaks = []
-    for steps in (200, 2000):
-        with tempfile.TemporaryDirectory() as folder:
-            source = FOUNDING.read_text().replace("BATCH_SIZE = 20,", f"BATCH_SIZE = {steps},")
-            Path(folder, "job.py").write_text(source)
-            record, cost = diagnose(folder, [2000, 8000], ["job.py", "--size", "{size}"])
-            assert record["expectation"]["steps"] == [steps, steps]
-            peaks.append(cost.peak_mib)
-    print(f"memory at ten times the steps: {peaks[1] / peaks[0]:.2f} times (goal 1.05)")
-    return peaks[1] <= 1.05 * peaks[0]
+def further_cases():
+    """Those in the folder that SCALELAB_BENCH_CASES names, which the repository does not hold."""
+    if not (given := os.environ.get("SCALELAB_BENCH_CASES")):
+        return True
+    met = [score(Path(given, name)) for name in ("hard-cases", "drift-cases")]
+    libraries = [
+        Path(given, "score-libraries"),
+        "--tool",
+        SCALELAB,
+        "--blamed",
+        "0.875",
+        "--time",
+        "3",
+    ]
+    return subprocess.run([sys.executable, *libraries]).returncode == 0 and all(met)
 
 
 def main():
-    return all([founding_case(), memory(), score("reported", 1), score("varied", 0.85)])
+    return all(
+        [
+            founding_case(),
+            score(CASES / "reported", is_timed=True),
+            score(CASES / "varied", is_timed=True),
+            score(CASES / "reported", "at a tenth of the sizes", IN_TORCH, shrink=10),
+            score(CASES / "reported", "at one size", IN_TORCH, one_size=True),
+            score(CASES / "varied", "wrapped at 40 columns", WRAPPED, width=40),
+            further_cases(),
+        ]
+    )

@@ -103,7 +103,8 @@ def test_a_folder_keeps_its_structure_and_every_class(profile, tmp_path, guard, 
     (tmp_path / "images/classes.txt").write_text("cats dogs owls")
     source = """
         import glob, os
-        print([len(glob.glob(f"images/{name}/*")) for name in open("images/classes.txt").read().split()])
+        classes = open("images/classes.txt").read().split()
+        print([len(glob.glob(f"images/{name}/*")) for name in classes])
         print(sum(len(names) for _, _, names in os.walk("images")))
     """
     done = profile(source, "--data", "images", "--guard", guard, sizes="20,80")

@@ -31,8 +31,8 @@ def assert_scales(
 ) -> Record:
     """Profile `command`, such as `["train.py", "--size", "{size}"]`, and return the run's record.
 
-    Without sizes it runs once, and looks for leaks and slowdowns. Raises `AssertionError` with
-    the findings unless the verdict is `ok`. The run's folder is kept only if `results_dir` is given.
+    Without sizes it runs once, and looks for leaks and slowdowns. It raises `AssertionError` with
+    the findings unless the verdict is `ok`. The run's folder is kept only with `results_dir`.
     """
     __tracebackhide__ = True
     words = [command] if isinstance(command, str | PathLike) else command

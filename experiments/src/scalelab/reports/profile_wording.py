@@ -117,7 +117,8 @@ def _inside(frames: list[Record]) -> str:
 def _facts(finding: Record) -> Iterator[str]:
     evidence = finding["evidence"]
     if finding["kind"] == "time":
-        yield f"{change(evidence['seconds_per_execution'], duration)} a step, from early steps to late"
+        seconds = change(evidence["seconds_per_execution"], duration)
+        yield f"{seconds} a step, from early steps to late"
     elif finding["kind"] == "size":
         yield _cost(evidence)
     elif finding["kind"] == "change":
@@ -129,7 +130,8 @@ def _facts(finding: Record) -> Iterator[str]:
     if evidence["bytes_per_step"]:
         where = {"worker": " in each worker", "cuda": " on the GPU"}.get(evidence["memory"], "")
         yield f"{byte_size(evidence['bytes_per_step'])} more a step{where}"
-        yield f"memory runs out in about {float(format(evidence['steps_until_full'], '.2g')):,.0f} more steps"
+        left = float(format(evidence["steps_until_full"], ".2g"))
+        yield f"memory runs out in about {left:,.0f} more steps"
     if evidence["tensor_shapes"]:
         yield f"tensor {change(evidence['tensor_shapes'], str)}"
     else:

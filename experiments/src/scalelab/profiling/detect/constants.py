@@ -15,7 +15,7 @@ STANDARD_ERRORS = 2.0
 """The half-width of an interval: about 95%."""
 
 RUN_NOISE = 0.14
-"""The standard deviation of a statement's CPU time from one run to the next, on a shared machine."""
+"""The standard deviation of a statement's CPU time from run to run, on a shared machine."""
 
 CACHE_NOISE = 0.07
 """Larger data misses the cache more often. Repeats do not average that out."""

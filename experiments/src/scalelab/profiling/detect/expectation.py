@@ -18,7 +18,7 @@ FULL_BATCH = "every row enters the loss of each step, so this is full-batch trai
 
 @dataclass
 class Steps:
-    """`excused` are sites that run equally often at both sizes and are no steps, with the reason."""
+    """`excused` sites run equally often at both sizes and are no steps, for the reason given."""
 
     sites: set[Site] = field(default_factory=set)
     excused: dict[Site, str] = field(default_factory=dict)

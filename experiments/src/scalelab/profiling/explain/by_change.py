@@ -56,12 +56,13 @@ def _finding(worse: Worsening, runs: Runs, edit: Edit, other_files: list[str]) -
         statements = edit.sources[side].statements(part.file).values()
         same = (s for s in statements if edit.part(side, part.file, s.line) == part)
         evidence.executions.append(max((runs[side][0].executions(s) or 0 for s in same), default=0))
+    how = "was edited, and" if part.diff else "is as it was, but"
     what = "more memory" if worse.memory_bytes else "longer"
     return Finding(
         **vars(place),
         kind="change",
         cause="edited" if part.diff else "edited_elsewhere",
-        explanation=f"This line {'was edited, and' if part.diff else 'is as it was, but'} takes {what}.",
+        explanation=f"This line {how} takes {what}.",
         fix="Undo or rework the change shown, or allow this line if the cost is meant.",
         time_shows=place,
         evidence=evidence,

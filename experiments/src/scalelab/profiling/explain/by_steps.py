@@ -51,7 +51,8 @@ def assess_steps(run: Measurement, request: Request, sources: Sources) -> Assess
     if steps < LEAST_STEPS:
         doubts.insert(
             0,
-            f"Too few steps to judge: {steps}, of at least {LEAST_STEPS}. Allow more with --seconds or --steps, or compare sizes with --data.",
+            f"Too few steps to judge: {steps}, of at least {LEAST_STEPS}. Allow more with "
+            "--seconds or --steps, or compare sizes with --data.",
         )
     if not run.main.is_sampled:
         doubts.append(
@@ -141,8 +142,8 @@ def _leaks(
             continue
         if holder and leak.growth < 1 and is_output(holder, sources):
             buffers.append(
-                f"{holder.name} gathers {leak.bytes_per_step / 1000:,.0f} kB a step, and is used "
-                "after the loop, so it was taken for the script's result."
+                f"{holder.name} gathers {leak.bytes_per_step / 1000:,.0f} kB a step, and is "
+                "used after the loop, so it was taken for the script's result."
             )
             continue
         if holder is None and leak.memory == "resident":

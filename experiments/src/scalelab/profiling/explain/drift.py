@@ -75,7 +75,7 @@ _FED = Cause(
 _UNKNOWN_SLOWDOWN = Cause(
     "unknown",
     "This line takes longer with every step. Nothing in Python was seen to grow for it.",
-    "Look for something that it goes through and that each step adds to: a file, a folder, a table.",
+    "Look for something that it reads and each step adds to: a file, a folder or a table.",
 )
 
 

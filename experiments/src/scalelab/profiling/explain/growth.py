@@ -48,7 +48,7 @@ def explain_growth(
 
 
 def _repeats(finding: Finding, explained: dict[object, Explained]) -> bool:
-    """Whether an earlier finding shows the same fault: on its way, or on the same data beside it."""
+    """Whether an earlier finding is the same fault: on its way, or beside it on the same data."""
     for earlier in (each.finding for each in explained.values()):
         lines = [(line.file, line.line) for line in (finding.time_shows, *finding.called_from)]
         theirs = [(line.file, line.line) for line in (earlier.time_shows, *earlier.called_from)]

@@ -106,12 +106,11 @@ def _drop_quick_imports(process: Process) -> None:
 
 def _problem(reply: Reply, task: Task, main: Process, stuck: list[Frame]) -> str | None:
     if reply.timed_out:
-        lines = [
-            f", in {Path(frame.file).name}:{frame.line}: `{linecache.getline(frame.file, frame.line).strip()}`"
-            for frame in stuck
-            if frame.is_users
-        ]
-        return f"ran past the limit of {task.timeout:g} s{''.join(lines[-1:])}. Use smaller sizes, or raise --timeout"
+        where = ""
+        for file, line, *_ in [frame for frame in stuck if frame.is_users][-1:]:
+            where = f", in {Path(file).name}:{line}: `{linecache.getline(file, line).strip()}`"
+        advice = "Use smaller sizes, or raise --timeout"
+        return f"ran past the limit of {task.timeout:g} s{where}. {advice}"
     if reply.status == -signal.SIGKILL and main.ending == "stopped":
         return None
     if reply.status < 0:

@@ -7,7 +7,7 @@ SiteKind = Literal["loop", "each", "call", "branch", "backward"]
 Place = tuple[str, int]
 
 TRIP_BITS = 1021
-"""The trips in which a stack was seen are kept modulo this prime, so no period folds onto itself."""
+"""The trips that a stack was seen in are kept modulo this prime, so no period folds up."""
 
 
 class Frame(NamedTuple):

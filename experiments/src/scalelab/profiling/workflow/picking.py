@@ -65,7 +65,7 @@ def pick_data(runner: Runner) -> Request:
     chosen = training_data(outcome.measurement.processes, request)
     if not chosen:
         raise BadInputError(
-            "--data auto saw the script read no data file that can be cut. Name it with --data PATH."
+            "--data auto saw the script read no file that can be cut. Name it with --data PATH."
         )
     return replace(request, data=chosen[0], more_data=chosen[1:])
 

@@ -13,7 +13,7 @@ from ..sampling.stacks import Chain, Stacks
 
 
 class Engine:
-    """Stands in for autograd's engine. A pass within a pass, as checkpoints make, is not counted."""
+    """Stands in for autograd's engine. A pass within a pass, as in checkpoints, is ignored."""
 
     def __init__(
         self, stacks: Callable[[], Stacks], after: Callable[[Any, FrameType], None]

@@ -1,0 +1,87 @@
+"""What following one run costs a sound loop, beside memray and py-spy, and what bounds it."""
+
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+
+from scoring import diagnose
+from timing import run_timed
+
+from scalelab_env import ensure_environment
+
+REPO = Path(__file__).parents[2]
+# It times its own steps, so that start-up and the report are left out.
+LOOP = """
+import sys, time, torch
+torch.set_num_threads(1)
+model = torch.nn.Sequential(torch.nn.Linear(256, 256), torch.nn.ReLU(), torch.nn.Linear(256, 1))
+optimizer, data = torch.optim.Adam(model.parameters()), torch.randn(5000, 256)
+started = time.perf_counter()
+for step in range(int(sys.argv[1])):
+    optimizer.zero_grad()
+    model(data[torch.randint(5000, (128,))]).square().mean().backward()
+    optimizer.step()
+print(time.perf_counter() - started)
+"""
+QUICK = "import sys\nfor step in range(int(sys.argv[1])):\n    total = sum(range(3000))"
+CROWDED = """
+import time
+objects, kept = [[n] for n in range(10_000_000)], []
+for step in range(400):
+    time.sleep(0.01)
+    kept.append(b"x" * (500_000 + step))
+"""
+
+
+def overhead(folder):
+    Path(folder, "job.py").write_text(LOOP)
+    peers, command = ensure_environment(REPO, "peers").parent, ["job.py", "8000"]
+    [memray] = peers.parent.glob("lib/*/site-packages")
+    run_memray = f"import runpy, sys; sys.path.append({str(memray)!r}); runpy.run_module('memray', run_name='__main__')"
+    tools = {
+        "memray": [sys.executable, "-c", run_memray, "run", "-qfo", "m.bin", *command],
+        "py-spy": [peers / "py-spy", "record", "-o", "s.svg", "--", sys.executable, *command],
+    }
+
+    def seconds(words):
+        lines = run_timed(words, folder).output.splitlines()
+        return next(float(line) for line in lines if line[:1].isdigit())
+
+    def followed():
+        record, _ = diagnose(folder, [], command)
+        return float(Path(folder, "results", record["id"], "run.log").read_text())
+
+    ratio = median(followed() / seconds([sys.executable, *command]) for _ in range(5))
+    print(f"a sound loop takes {ratio:.2f} times as long (median of 5 pairs; goal 1.1)")
+    for name, words in tools.items():
+        print(f"  under {name}: {seconds(words) / seconds([sys.executable, *command]):.2f}")
+    return ratio <= 1.1
+
+
+def bounds(folder):
+    Path(folder, "job.py").write_text(QUICK)
+    figures = []
+    for steps in (20_000, 100_000):
+        record, _ = diagnose(folder, [], ["job.py", steps])
+        assert record["expectation"]["steps"] == [steps]
+        recording = Path(folder, "results", record["id"], record["recording"])
+        figures.append((record["figures"]["peak_memory_bytes"][0], recording.stat().st_size))
+    memory, size = (many / few for few, many in zip(*figures, strict=True))
+    print(
+        f"at 5 times the steps: memory {memory:.2f} times, recording {size:.2f} times (goals 1.1, 2)"
+    )
+    return memory <= 1.1 and size <= 2
+
+
+def crowded(folder):
+    Path(folder, "job.py").write_text(CROWDED)
+    record, cost = diagnose(folder, [], ["job.py"])
+    added = cost.wall - run_timed([sys.executable, "job.py"], folder).wall
+    print(f"finding the holder among ten million objects adds {added:.0f} s (goal 60)")
+    return [finding["line"] for finding in record["findings"]] == [6] and added < 60
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        return all([overhead(folder), bounds(folder), crowded(folder)])
