@@ -11,10 +11,31 @@ export DO_NOT_TRACK := 1
 unexport PYTHONDONTWRITEBYTECODE
 
 # Users' values are text: make would expand them to export them, and the shell sees them quoted.
-unexport AGAINST ALLOW ARGS AT BUDGET BY CHECK DATA DATASET DATASETS DATA_DIR DRY_RUN EDGES EVERY EXPECT EXPERIMENT \
-  FORCE GUARD INTERPRETER JOBS MODULE ONLY OVERWRITE PROJECT REQUIREMENTS RESULTS_DIR RUN SCHEDULER SCRIPT \
-  SCALELAB_SOURCE SECONDS SET SIZES SOURCE STEPS TARGET TIMEOUT UPGRADE VENV
-override export TORCH_INDEX := $(value TORCH_INDEX)
+data_variables := PROJECT DATA_DIR
+profile_variables := AGAINST ALLOW ARGS AT BUDGET CHECK DATA DATASET EXPECT EXPERIMENT GUARD INTERPRETER \
+  MODULE OVERWRITE RESULTS_DIR SCRIPT SECONDS SET SIZES STEPS TARGET TIMEOUT $(data_variables)
+pipeline_variables := DATASET DRY_RUN FORCE RESULTS_DIR TARGET $(data_variables)
+pipelines_variables := DATASETS DRY_RUN FORCE JOBS RESULTS_DIR SCHEDULER TARGET $(data_variables)
+split_variables := BY EDGES EVERY SOURCE $(data_variables)
+resolver_variables := INTERPRETER REQUIREMENTS RESULTS_DIR TIMEOUT
+view_variables := RESULTS_DIR RUN
+reproduce_variables := RESULTS_DIR RUN
+report_variables := RESULTS_DIR
+env_variables := VENV
+env-check_variables := VENV
+lock_variables := UPGRADE VENV
+bench_variables := ONLY
+variables_of = $(sort $(foreach goal,$1,$($(goal)_variables)))
+all_variables := $(call variables_of,profile pipeline pipelines split resolver view lock bench)
+unexport $(all_variables) SCALELAB_SOURCE
+# One that is given on the command line, and that no goal uses, would be silently ignored.
+unused := $(foreach name,$(filter-out $(call variables_of,$(MAKECMDGOALS)),$(all_variables)), \
+  $(if $(and $(filter command,$(origin $(name))),$(value $(name))),$(name)=))
+ifneq ($(and $(MAKECMDGOALS),$(strip $(unused))),)
+$(error make $(MAKECMDGOALS) does not use $(strip $(unused)). It takes: $(or $(call variables_of,$(MAKECMDGOALS)),no variable))
+endif
+override TORCH_INDEX := $(value TORCH_INDEX)
+export TORCH_INDEX
 # Make would cut a recipe in two at a line break, so the shell gets those through a variable.
 define LINE_BREAK
 

@@ -38,7 +38,8 @@ def overhead(folder):
     Path(folder, "job.py").write_text(LOOP)
     peers, command = ensure_environment(REPO, "peers").parent, ["job.py", "8000"]
     [memray] = peers.parent.glob("lib/*/site-packages")
-    run_memray = f"import runpy, sys; sys.path.append({str(memray)!r}); runpy.run_module('memray', run_name='__main__')"
+    run_memray = f"import sys; sys.path.append({str(memray)!r}); import memray.commands as c"
+    run_memray += "; c.main()"
     tools = {
         "memray": [sys.executable, "-c", run_memray, "run", "-qfo", "m.bin", *command],
         "py-spy": [peers / "py-spy", "record", "-o", "s.svg", "--", sys.executable, *command],
@@ -68,9 +69,7 @@ def bounds(folder):
         recording = Path(folder, "results", record["id"], record["recording"])
         figures.append((record["figures"]["peak_memory_bytes"][0], recording.stat().st_size))
     memory, size = (many / few for few, many in zip(*figures, strict=True))
-    print(
-        f"at 5 times the steps: memory {memory:.2f} times, recording {size:.2f} times (goals 1.1, 2)"
-    )
+    print(f"5 times the steps: memory {memory:.2f} times, recording {size:.2f} (goals 1.1, 2)")
     return memory <= 1.1 and size <= 2
 
 

@@ -89,7 +89,6 @@ def score(folder, label=None, names=None, is_timed=False, **options):
     if not is_timed:
         return is_right
     ratios = [ratio for _, ratio in faults]
-    print(
-        f"  time {geometric_mean(ratios):.2f} of cProfile's ({min(ratios):.2f} to {max(ratios):.2f}; goal 1.2)"
-    )
+    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+    print(f"  time {geometric_mean(ratios):.2f} of cProfile's ({spread}; goal 1.2)")
     return is_right and geometric_mean(ratios) <= 1.2

@@ -129,6 +129,7 @@ def test_a_scratch_run_does_not_move_the_real_checkpoint(new_shops, scalelab):
     (new_shops.data / "rates").mkdir()
     (new_shops.data / "rates/1.json").write_text("{}")
     record = json.loads(new_shops.run("north", "--json").stdout)
+    assert "up to date" in new_shops.run("north").stdout
     (new_shops.data / "rates/2.json").write_text("{}")
     before = new_shops.files("rates")
     assert before["rates/CHECKPOINT"] == b"1.json"

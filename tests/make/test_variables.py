@@ -58,7 +58,14 @@ def test_every_variable_is_kept_from_makes_own_expansion(arguments_of, repo):
         "TORCH_INDEX",
     }
     assert {"SCRIPT", "FORCE", "VENV"} < names
-    assert arguments_of("report", *(f"{name}={AWKWARD}" for name in names))[0] == "report"
+    assert arguments_of("report", env=dict.fromkeys(names, AWKWARD))[0] == "report"
+
+
+@pytest.mark.parametrize(("target", "name"), [("pipeline", "SET"), ("pipelines", "DATASET")])
+def test_a_variable_that_the_target_does_not_use_is_refused(make, target, name):
+    done = make("-n", target, f"{name}=x")
+    assert done.returncode == 2
+    assert f"does not use {name}=" in done.stderr
 
 
 @pytest.mark.parametrize(

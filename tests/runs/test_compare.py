@@ -65,7 +65,6 @@ def test_a_pipeline_is_compared_by_its_files_and_not_by_whether_it_was_up_to_dat
     outputs["new.csv"] = "abc"
     assert differences(record, again) == [
         Difference("06_models/lines/model.pt", f"sha256:{weights}", None),
-        Difference("new.csv", None, "sha256:abc"),
     ]
 
 

@@ -81,6 +81,8 @@ def test_the_diff_rebuilds_the_code_that_ran_from_the_commit():
     assert Path(".git/index").read_bytes() == index
     git("clone", ".", "clone")
     git("-C", "clone", "apply", str(run.folder / run.record["git"]["diff"]))
+    assert ran.pop("ignored.py") and not Path("clone/ignored.py").exists()
+    assert "ignored.py" in run.record["digests"]["code"]
     assert {name: Path("clone", name).read_text() for name in ran} == ran
     assert Path("clone/other.py").read_text() == "old\n"
 

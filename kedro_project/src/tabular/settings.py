@@ -16,4 +16,9 @@ warnings.filterwarnings("ignore", r"register_new_resolver\(\) is deprecated")
 
 HOOKS = (DatasetHooks(), SafeRunHooks())
 CONFIG_LOADER_CLASS = DatasetConfigLoader
-CONFIG_LOADER_ARGS = {"base_env": "base", "default_run_env": "local"}
+CONFIG_LOADER_ARGS = {
+    "base_env": "base",
+    "default_run_env": "local",
+    # Or a `training:` in conf/local would replace the whole section.
+    "merge_strategy": {"parameters": "soft"},
+}

@@ -56,7 +56,11 @@ def check_dependencies(tools: Toolbox, environment: Environment) -> None:
     except ToolError as error:
         # pip also objects to a wheel that installs and works but misstates its platform inside.
         objections = error.output.splitlines()
-        if error.killed or not all("not supported on this platform" in line for line in objections):
+        if (
+            error.killed
+            or not objections
+            or not all("not supported on this platform" in line for line in objections)
+        ):
             raise
 
 

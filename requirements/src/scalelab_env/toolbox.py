@@ -41,7 +41,8 @@ class Toolbox:
         finished = subprocess.run(
             command,
             cwd=self.scratch,
-            env=variables | {"PIP_USER": "0", "PIP_NO_INPUT": "1", "NO_COLOR": "1"},
+            env=variables
+            | {"PIP_USER": "0", "PIP_NO_INPUT": "1", "PIP_QUIET": "0", "NO_COLOR": "1"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

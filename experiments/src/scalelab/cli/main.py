@@ -4,6 +4,7 @@ import gc
 import signal
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -27,12 +28,20 @@ COMMANDS = (
 )
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"scalelab {import_module('importlib.metadata').version('scalelab')}")
+        raise typer.Exit
+
+
 def build_app(arguments: list[str]) -> typer.Typer:
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
     @app.callback()
-    def scalelab() -> None:
-        """Profile scripts at two sizes, run one pipeline on many datasets, reproduce both."""
+    def scalelab(
+        version: Annotated[bool, typer.Option("--version", callback=_show_version)] = False,
+    ) -> None:
+        """Profile scripts, run one pipeline on many datasets, reproduce both."""
 
     # Importing only the command that was asked for keeps start-up short.
     for name in [name for name in COMMANDS if name in arguments[:1]] or COMMANDS:

@@ -12,6 +12,8 @@ Config = Mapping[str, Any]
 
 # The keys whose values Kedro itself takes for paths.
 _PATH_KEYS = ("filepath", "path", "filename")
+# For these, a file holds only the query, or says where the data is.
+_QUERIES, _QUERY_KEYS = re.compile("SQL|GBQ|API|Query"), {"sql", "query", "url", "table_name"}
 _URL = re.compile(r"(?!file:)[A-Za-z][\w+.-]*://")
 
 
@@ -36,6 +38,22 @@ def local_path(config: Config) -> Path | None:
     """Where the entry is on this machine's disks, if it is."""
     found = location(config)
     return None if found is None or _URL.match(found) else Path(found.removeprefix("file://"))
+
+
+def hashed_path(config: Config, dataset: object) -> Path | None:
+    """The file or folder behind an input, if hashing it is known to cover all that it reads."""
+    path, kind = local_path(config), type(dataset).__name__
+    if (
+        path is None
+        or not path.exists()
+        or _QUERIES.search(kind)
+        or not _QUERY_KEYS.isdisjoint(config)
+    ):
+        return None
+    # A hook may have put another dataset in its place.
+    described = vars(dataset).get("_filepath") or vars(dataset).get("_path") or path
+    is_as_configured = str(config.get("type")).rpartition(".")[2].lower() == kind.lower()
+    return path if is_as_configured and Path(described).absolute() == path.absolute() else None
 
 
 def with_path(config: Config, move: Callable[[Path], Path]) -> dict[str, Any]:

@@ -41,7 +41,7 @@ class SafeRunHooks:
             self._lock(data_dir, str(given["dataset"]))
         for name, config in entry_configs(catalog, pipeline.all_outputs()).items():
             if path := local_path(config):
-                save = StagedSave(name, config, path, version=run_params["run_id"])
+                save = StagedSave(name, config, path, run_params["run_id"], catalog[name])
                 save.discard()
                 self._cleanup.callback(save.discard)
                 # Replacing the whole entry would lose its validator.

@@ -18,8 +18,10 @@ class StagedSave:
     partitions or deletes them behaves as it does in place.
     """
 
-    def __init__(self, name: str, config: Config, path: Path, version: str) -> None:
-        self._name = name
+    def __init__(
+        self, name: str, config: Config, path: Path, version: str, dataset: object = None
+    ) -> None:
+        self._name, self._dataset = name, dataset
         self._config = config
         self._path = path
         self._version = version
@@ -46,6 +48,11 @@ class StagedSave:
         for deleted in self._copied:
             self._destination(deleted).unlink(missing_ok=True)
         self.discard()
+        if not is_versioned(self._config):
+            # A dataset may hold what it found when it was made, as a Delta table does.
+            fresh = self._made_at(self._path)
+            if type(fresh) is type(self._dataset):
+                vars(self._dataset).update(vars(fresh))
 
     def discard(self) -> None:
         shutil.rmtree(self._stage, ignore_errors=True)
@@ -59,7 +66,10 @@ class StagedSave:
         elif self._path.is_dir() and not is_versioned(self._config):
             shutil.copytree(self._path, staged)
         self._copied = {file: _signature(file) for file in files_at(self._stage)}
-        config = with_path(self._config, lambda _: staged)
+        return self._made_at(staged)
+
+    def _made_at(self, path: Path) -> AbstractDataset[Any, Any]:
+        config = with_path(self._config, lambda _: path)
         config.pop("validator", None)  # The catalog has applied it already.
         return AbstractDataset.from_config(self._name, config, save_version=self._version)
 

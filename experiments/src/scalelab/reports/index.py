@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from jinja2 import UndefinedError
+
 from scalelab.reports.pages import render_page
 from scalelab.runs.kinds import KINDS
 from scalelab.runs.store import PAGE_FILE, RECORD_FILE, Record, Run, UnreadableRunError, reading
@@ -38,9 +40,12 @@ def index_rows(runs: Sequence[Run]) -> tuple[list[Row], list[str]]:
     for run in runs:
         try:
             with reading(run):
-                rows.append(_row(run))
+                index_page([row := _row(run)], [])  # a value of the wrong type may show only here
+                rows.append(row)
         except UnreadableRunError as error:
             problems.append(str(error))
+        except UndefinedError as error:
+            problems.append(f"{run.folder / RECORD_FILE} is damaged: {error}.")
     return rows, problems
 
 

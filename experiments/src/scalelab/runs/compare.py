@@ -27,7 +27,9 @@ def results(record: Record) -> Results:
 
 
 def differences(recorded: Record, again: Record) -> list[Difference]:
-    return list(_differences(results(recorded), results(again)))
+    found = _differences(results(recorded), results(again))
+    may_add = kind_of(recorded).may_add_results
+    return [one for one in found if not (may_add and one.recorded is None)]
 
 
 def is_measured_alike(recorded: Record, again: Record) -> bool:

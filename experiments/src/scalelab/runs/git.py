@@ -62,6 +62,19 @@ class Repository:
         spared = [f":(exclude,literal){results_dir.relative_to(self.root)}"] if inside else []
         return bool(_git(self.root, "status", "--porcelain", "--", ".", *spared))
 
+    def not_ignored(self, files: Sequence[Path]) -> list[Path]:
+        names = [file.relative_to(self.root).as_posix() for file in files]
+        words = (
+            "--literal-pathspecs",
+            "ls-files",
+            "-z",
+            "--cached",
+            "--others",
+            "--exclude-standard",
+        )
+        known = set(_git(self.root, *words, "--", *names).split("\0")) if names else set()
+        return [file for file, name in zip(files, names, strict=True) if name in known]
+
     def uncommitted_diff(self, files: Sequence[Path]) -> str:
         """A patch from the commit to these files as they are now, tracked or not."""
         names = [file.relative_to(self.root).as_posix() for file in files]

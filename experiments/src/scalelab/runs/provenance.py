@@ -14,7 +14,7 @@ from scalelab.runs.machine import (
 )
 from scalelab.runs.store import Draft, Record
 from scalelab.workspace import find_workspace
-from scalelab_env import redact
+from scalelab_env import mask_arguments, redact
 
 DIFF_FILE = "uncommitted.diff"
 
@@ -44,9 +44,9 @@ def describe(
         "locks": locks,
     }
     for role in ("settings", "locks"):
-        _keep_copies(files[role], root, draft.folder / role)
+        _keep_copies([*filter(_is_configuration, files[role])], root, draft.folder / role)
     return {
-        "command": command,
+        "command": mask_arguments(command),
         "cwd": str(Path.cwd()),
         "workspace": str(workspace) if workspace else None,
         "git": _keep_uncommitted(files["code"], root, draft.folder),
@@ -93,6 +93,15 @@ def _is_secret(file: Path) -> bool:
     return file.name.startswith(("credentials", ".env")) or file.parent.name == "credentials"
 
 
+def _is_configuration(file: Path) -> bool:
+    """Kedro's `conf/local` is where keys and tokens live, beside the files that it loads."""
+    if "/conf/local/" not in file.as_posix():
+        return True
+    names = file.as_posix().partition("/conf/local/")[2].split("/")
+    is_loaded = any(name.startswith(("catalog", "parameters", "globals")) for name in names)
+    return is_loaded and file.suffix in (".yml", ".yaml", ".json")
+
+
 def _visible_files(folder: Path) -> Iterable[Path]:
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith((".", "__pycache__"))]
@@ -112,7 +121,8 @@ def _keep_uncommitted(code: Sequence[Path], root: Path, folder: Path) -> Record 
     _keep_copies([file for file in code if file not in inside], root, folder / "code")
     if repository is None:
         return None
-    patch = repository.uncommitted_diff([file.resolve() for file in inside])
+    # What git is told to ignore may be private, so only its digest is kept.
+    patch = repository.uncommitted_diff(repository.not_ignored([file.resolve() for file in inside]))
     if patch:
         _write_redacted(folder / DIFF_FILE, os.fsencode(patch))
     return {

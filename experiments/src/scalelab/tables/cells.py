@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -20,6 +21,15 @@ from scalelab.tables.wording import count, listing, quote
 
 MAX_COLUMNS = 5000
 _CELLS_PER_BATCH = 50_000
+_NOT_TEXT = {
+    b"PK\3\4": "an Excel workbook or a zip archive",
+    b"\xd0\xcf\x11\xe0": "an old Excel workbook",
+    b"\x1f\x8b": "a gzip archive",
+    b"7z\xbc\xaf": "a 7-Zip archive",
+    b"\xfd7zXZ": "an xz archive",
+    b"PAR1\x15": "a Parquet file",
+    b"%PDF-": "a PDF",
+}
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|合計|総計|計):?", re.IGNORECASE)
 
 
@@ -64,8 +74,13 @@ def read_cells(path: Path, options: ReadOptions) -> Cells:
 
 
 def _read_as_utf8(path: Path, options: ReadOptions) -> tuple[bytes, list[str]]:
+    with suppress(OSError), path.open("rb") as file:  # reading it reports that
+        start = file.read(8)
+        for signature, what in _NOT_TEXT.items():
+            if start.startswith(signature):
+                raise BadInputError(f"{path} is not a text file, but {what}. Save it as CSV.")
     text, encoding = read_text(path, options.encoding)
-    if text.count("\0", 0, 1000) > len(text[:1000]) / 10 or text.startswith("PK\3\4"):
+    if text.count("\0", 0, 1000) > len(text[:1000]) / 10:
         raise BadInputError(
             f"{path} is not a text file in {encoding}. Save it as CSV in UTF-8, or set "
             "read.encoding in dataset.yml."

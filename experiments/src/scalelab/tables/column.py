@@ -122,6 +122,11 @@ class Column:
                     f"Took the mark in {quote(two_way.iloc[0])} in {quote(self.name)} for a "
                     "thousands mark; read.decimal decides this."
                 )
+        if not chosen and decimal != "," and self.numbers.could_be_lists:
+            self.notes.append(
+                f"Read the commas in {quote(self.name)} as decimal marks. If they part lists, "
+                "give the column the type text in read.types."
+            )
         if self.numbers.unit:
             self.notes.append(f"Read {quote(self.name)} as numbers of {quote(self.numbers.unit)}.")
         if not chosen and NAMES_A_DATE.search(self.name) and self._could_be_day_numbers():
@@ -159,13 +164,22 @@ class Column:
         if not misfits.empty and len(misfits) == len(values):
             raise BadInputError(f"{self._cite(misfits)} is not a {noun}, nor is any other cell.")
         if kind is None and not misfits.empty:
+            footer = self._footer_rows(values)
+            notes = f"set read.footer_rows to {footer} if notes end the table. Or " * bool(footer)
             raise BadInputError(
                 f"{self._cite(misfits)} is not a {noun}, unlike most of the column "
-                f"({count(self._rows[misfits.index].sum(), 'such cell')}). In dataset.yml, list "
+                f"({count(self._rows[misfits.index].sum(), 'such cell')}). In dataset.yml, "
+                f"{notes}list "
                 "words that mean no value in read.missing, or give the column a type in "
                 f"read.types: {noun} (other cells become missing) or text."
             )
         self._note_blanks(self._written.drop(values.dropna().index))
+
+    def _footer_rows(self, values: "pd.Series[Any]") -> int:
+        """The rows after the last value, if every misfit stands among them."""
+        last_value = np.flatnonzero(np.isin(self._codes, values.dropna().index))[-1]
+        first_misfit = np.flatnonzero(np.isin(self._codes, values.index[values.isna()]))[0]
+        return int(len(self._codes) - 1 - last_value) if first_misfit > last_value else 0
 
     def _note_blanks(self, blanks: "pd.Series[str]") -> None:
         for code, word in blanks[blanks != ""].items():

@@ -56,16 +56,21 @@ def check_header(header: Record, below: Sequence[Record], options: ReadOptions) 
         if seen and seen["word"] < seen.total() / 2:
             value_shapes[at] = seen.most_common(1)[0][0]
     if not value_shapes:
+        # Where all is text, only its coming again below tells a value from a name.
+        again = [
+            any(r.cells[at : at + 1] == [cell] for r in below)
+            for at, cell in enumerate(header.cells)
+            if cell
+        ]
+        if options.header_line is None and sum(again) > len(again) / 2:
+            raise _looks_like_data(header)
         return
 
     names = {at: shape for at, shape in shapes(header).items() if at in value_shapes}
     like_data = names and names.items() <= value_shapes.items()
     written = [header.cells[at].strip() for at in names]
     if options.header_line is None and like_data and not _is_numbering(written):
-        raise BadInputError(
-            f"Line {header.line} looks like data, not column names "
-            f"({listing(header.cells, most=4)}). {_WHICH_LINES}"
-        )
+        raise _looks_like_data(header)
 
     first = {at: shape for at, shape in shapes(below[0]).items() if at in value_shapes}
     if options.data_line is None and set(first.values()) == {"word"}:
@@ -75,6 +80,13 @@ def check_header(header: Record, below: Sequence[Record], options: ReadOptions) 
             f"{header.line}, has words ({words}) where later lines have numbers or dates. "
             f"{_WHICH_LINES}"
         )
+
+
+def _looks_like_data(header: Record) -> BadInputError:
+    return BadInputError(
+        f"Line {header.line} looks like data, not column names "
+        f"({listing(header.cells, most=4)}). {_WHICH_LINES}"
+    )
 
 
 def _shape(cell: str) -> str:

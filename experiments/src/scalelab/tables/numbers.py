@@ -55,11 +55,21 @@ class NumberSpellings:
         return self._text[self.fits["."] & self.fits[","] & self._text.str.contains("[.,]")]
 
     @property
+    def could_be_lists(self) -> bool:
+        """Whether its commas could part small rising numbers, such as the options ticked."""
+        pairs = self._text[self._text.str.contains(",")].str.extract(r"^([1-9]\d?),([1-9]\d?)$")
+        is_rising = pairs[0].astype("float64") < pairs[1].astype("float64")
+        return not pairs.empty and bool(is_rising.all())
+
+    @property
     def are_codes(self) -> bool:
         """As numbers, 007 would lose its zeros and a 20-digit key its last digits."""
         # Two digits, as in 01, are months or hours.
         if self._text.str.fullmatch(r"0\d\d+").any():
-            return not self._text.str.contains(r"\d[.,]\d").any()
+            # Marked cells make numbers of them, unless each is a list of codes of the same width.
+            marked = self._text[self._text.str.contains(r"\d[.,]\d")]
+            width = len(self._text[self._text.str.fullmatch(r"0\d\d+")].iloc[0])
+            return bool(marked.str.fullmatch(rf"\d{{{width}}}(?:, ?\d{{{width}}})+").all())
         digits = self._text[self._text.str.fullmatch(r"[-+]?\d{16,}")]
         return bool((digits.astype("float64").abs() >= _LARGEST_EXACT).any())
 

@@ -47,7 +47,14 @@ class TableReader:
         ]
 
     def _shown_decimal(self) -> str | None:
-        marks = {column.decimal for column in self._of_kind("number")} - {None}
+        # `1,2` may be a list, so it settles no other column unless semicolons part the cells.
+        columns = [
+            column
+            for column in self._of_kind("number")
+            if self.cells.separator == ";"
+            or not (isinstance(column, Column) and column.numbers.could_be_lists)
+        ]
+        marks = {column.decimal for column in columns} - {None}
         if not marks and self.cells.separator == ",":
             return "."  # those who write decimal commas separate cells with something else
         return marks.pop() if len(marks) == 1 else None

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +12,7 @@ import pandas as pd
 import torch
 
 from scalelab.kit import BadInputError, find_column, kind_of, quote
+from tabular.model.categories import as_in_training
 from tabular.model.features import as_labels, as_numbers, with_date_parts
 from tabular.model.fitting import fit, repeatable
 from tabular.model.network import Ensemble
@@ -67,7 +69,9 @@ class Model:
     def predict(self, rows: pd.DataFrame) -> "pd.Series[Any]":
         """A number or a class for each row. Columns that the model does not use are ignored."""
         if self.target.classes:
-            return self.probabilities(rows).idxmax(axis=1).rename(self.target.name)
+            labels = self.probabilities(rows).idxmax(axis=1).rename(self.target.name)
+            are_numbers = all(re.fullmatch(r"0|-?[1-9]\d{0,14}", c) for c in self.target.classes)
+            return labels.astype("int64") if are_numbers else labels
         numbers = self._outputs(rows)[:, 0].astype("float64") * self.target.spread
         return pd.Series(numbers + self.target.mean, rows.index, name=self.target.name)
 
@@ -79,6 +83,8 @@ class Model:
 
     def _outputs(self, rows: pd.DataFrame) -> np.ndarray:
         typed = pd.DataFrame({name: _typed(rows, name, kind) for name, kind in self.kinds.items()})
+        for name in self.kinds.keys() & self.preprocessing.categories.keys():
+            typed[name] = as_in_training(typed[name], self.preprocessing.categories[name])
         inputs = self.preprocessing.encode(with_date_parts(typed))
         means = np.empty((len(rows), len(self.target.classes) or 1), "float32")
         self.network.eval()

@@ -15,7 +15,7 @@ from kedro.framework.project import settings
 from kedro.pipeline import Pipeline
 from kedro.runner import SequentialRunner
 
-from scalelab.datasets.entries import entry_configs, is_in_memory, is_versioned, local_path
+from scalelab.datasets.entries import entry_configs, hashed_path, is_versioned, local_path
 from scalelab.datasets.failures import explain, root_cause
 from scalelab.datasets.files import dataset_lock
 from scalelab.datasets.freshness import Stamp, assess, digest_all, read_stamp
@@ -27,6 +27,7 @@ from scalelab.errors import BadInputError, ScalelabError
 from scalelab.runs.provenance import digest
 
 METRICS_FILE = "metrics.json"
+_CHECKPOINT_FILE = "CHECKPOINT"
 
 
 def execute(job: Job) -> Outcome:
@@ -74,10 +75,15 @@ def _run(job: Job) -> Stamp:
         outside_code={job.project.from_root(file): sha for file, sha in outside_code.items()},
         sources=runner.sources,
         unchecked=runner.unchecked,
-        inputs=runner.inputs,
+        inputs=runner.inputs | _checkpoints(job, runner.sources),
         outputs=outputs,
         metrics=_read_metrics([job.project.data_dir / path for path in outputs]),
     )
+
+
+def _checkpoints(job: Job, sources: list[str]) -> dict[str, str]:
+    """An incremental dataset moves its own as it is read. That is no change of its data."""
+    return digest_all(job.project, [f"{source}/{_CHECKPOINT_FILE}" for source in sources])
 
 
 class _TrackingRunner(SequentialRunner):
@@ -94,9 +100,9 @@ class _TrackingRunner(SequentialRunner):
 
     def run(self, pipeline: Pipeline, catalog: Any, *arguments: Any, **options: Any) -> Any:
         for name, config in entry_configs(catalog, pipeline.inputs()).items():
-            if path := local_path(config):
+            if path := hashed_path(config, catalog[name]):
                 self.sources.append(self._project.in_data_dir(path))
-            elif not is_in_memory(config):
+            else:
                 self.unchecked.append(name)
         for config in entry_configs(catalog, pipeline.all_outputs()).values():
             if path := local_path(config):

@@ -22,6 +22,7 @@ from kedro.framework.startup import bootstrap_project
 from scalelab.datasets.entries import with_path
 from scalelab.datasets.failures import explain
 from scalelab.datasets.hooks import SafeRunHooks
+from scalelab.datasets.names import SETTINGS_FILE, raw_folder
 from scalelab.datasets.project import CONF_FOLDER, Project
 from scalelab.datasets.worker.imports import ImportedCode
 from scalelab.errors import BadInputError
@@ -104,3 +105,26 @@ class _DataDirHooks:
     def after_context_created(self, context: KedroContext) -> None:
         loader = context.config_loader
         loader["catalog"] = relocate(self._project, loader["catalog"])
+        folder = raw_folder(self._project.data_dir, str(loader.runtime_params["dataset"]))
+        if (folder / SETTINGS_FILE).exists():
+            _apply_settings(loader, folder)
+
+
+def _apply_settings(loader: Any, folder: Path) -> None:
+    # Not at the top: a project without a `dataset.yml` does not depend on its reader.
+    from scalelab.datasets.settings import FILE_KEYS, check_overrides, load_settings
+
+    skipped, parameters = {*FILE_KEYS, *loader.runtime_params}, loader["parameters"]
+    own = {key: value for key, value in load_settings(folder).items() if key not in skipped}
+    changed = _merged(parameters, check_overrides(own, parameters, SETTINGS_FILE))
+    if changed != parameters:  # the project's own loader may have applied them
+        loader["parameters"] = changed
+
+
+def _merged(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    sections = {
+        k
+        for k, v in overrides.items()
+        if isinstance(v, dict) and isinstance(base[k], dict) and base[k]
+    }
+    return base | overrides | {key: _merged(base[key], overrides[key]) for key in sections}

@@ -142,15 +142,15 @@ def _leaks(
             continue
         if holder and leak.growth < 1 and is_output(holder, sources):
             buffers.append(
-                f"{holder.name} gathers {leak.bytes_per_step / 1000:,.0f} kB a step, and is "
-                "used after the loop, so it was taken for the script's result."
+                f"{holder.name} gathers {leak.bytes_per_step / 1000:,.0f} kB a step. The script "
+                "uses it after the loop, so it was taken for its result."
             )
             continue
         if holder is None and leak.memory == "resident":
             doubts.append(
-                f"Memory grows by {leak.bytes_per_step / 1000:,.0f} kB a step, but nothing was seen "
-                "to keep it. A buffer that was set aside at the start may be filling, or the heap "
-                "fragmenting. Run longer, with --seconds, to see whether it levels off."
+                f"Memory grows by {leak.bytes_per_step / 1000:,.0f} kB a step, but nothing was "
+                "seen to keep it. A buffer that was set aside at the start may be filling, or the "
+                "heap fragmenting. Run longer, with --seconds, to see whether it levels off."
             )
             continue
         if not process.is_main and steps:  # its steps are items

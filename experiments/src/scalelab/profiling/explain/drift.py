@@ -269,7 +269,7 @@ def _creation(holder: Holder, sources: Sources) -> Line | None:
 
 def _allocation(holder: Holder, process: Process, sources: Sources) -> Line | None:
     """The line that last assigned the largest value which the feeding line hands over."""
-    for frame in reversed(holder.fed_at):
+    for frame in reversed(holder.fed_at if holder.kind != "graph" else []):
         feeder = sources.statement(frame.file, frame.line)
         operands = process.operands.get(feeder.scope, {})
         earlier = [

@@ -86,6 +86,7 @@ class Probe:
             self._process.is_sampled = not self._sampler.is_displaced
             self._sampler.stop()
             self._follower.finish()
+            self._note_globals()
             file = Path(self._task.folder, PROFILE_FILE)
             # That of rank 0 stands, and not its launcher's.
             is_shown = self._rank == 0 or (self._rank is None and not file.exists())
@@ -288,6 +289,13 @@ class Probe:
         if self._rank is not None:
             self._let_workers_save()
         os._exit(0)
+
+    def _note_globals(self) -> None:
+        """A quick script may end before any sample has seen its data."""
+        names = {**vars(sys.modules["__main__"])}
+        with suppress(Exception):
+            values = [pair for pair in names.items() if not pair[0].startswith("__")]
+            self._operands.note_values(f"{names['__file__']}:1", values)
 
     def _let_workers_save(self) -> None:
         """Those that are still running do so at their next chores."""

@@ -24,6 +24,7 @@ from scalelab.reports.paths import short_path
 from scalelab.reports.profile_page import prepare_page, profile_page
 from scalelab.runs.provenance import describe
 from scalelab.runs.store import PAGE_FILE, Draft, Record, Run, new_run
+from scalelab_env import mask_arguments
 
 RECORDING_FILE = "recording.json.gz"
 _WORST_FIRST = ("grows", "inconclusive", "ok")
@@ -92,7 +93,7 @@ def run_job(
             **_files(written),
             settings={
                 **job.settings,
-                "requests": {n: asdict(r) for n, r in results.requests.items()},
+                "requests": {n: _as_recorded(r) for n, r in results.requests.items()},
             },
             **describe(
                 draft,
@@ -105,6 +106,10 @@ def run_job(
         )
         (draft.folder / PAGE_FILE).write_text(profile_page(record), encoding="utf-8")
         return draft.save(record)
+
+
+def _as_recorded(request: Request) -> Record:
+    return asdict(request) | {"command": mask_arguments(request.command)}
 
 
 def _what_is_shared(variant: tuple[str, Request]) -> object:

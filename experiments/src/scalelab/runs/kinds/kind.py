@@ -27,6 +27,8 @@ class Kind:
     headlines: Callable[[Record], list[Headline]]
     method: Callable[[Record], int] = lambda record: 1
     """Its way of measuring. Results may differ between two of those for that reason alone."""
+    may_add_results: bool = False
+    """Whether a result that the record lacks, such as a new node's output, is no difference."""
     extra: tuple[str, ...] = ()
     """The name of the extra that running it needs, and that extra's modules."""
 

@@ -45,5 +45,6 @@ KIND = Kind(
     results=_results,
     matched=_matched,
     headlines=_headlines,
+    may_add_results=True,
     extra=("pipeline", "kedro", "pandas", "pyarrow", "filelock"),
 )

@@ -1,9 +1,11 @@
+import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from scalelab.kit import BadInputError, count, find_column, fold, kind_of, listing, quote
+from tabular.model.categories import NewCategoryWarning
 from tabular.model.features import as_labels, with_date_parts
 from tabular.model.options import TrainingOptions, whole_number
 from tabular.model.problem import MIN_ROWS, Problem, choose_task
@@ -104,7 +106,9 @@ def evaluate(
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     target, by = problem["target"], problem["holdout_by"]
     actual = holdout_rows[target]
-    predicted = model.predict(holdout_rows[list(problem["kinds"])])
+    with warnings.catch_warnings(action="ignore", category=NewCategoryWarning):
+        predicted = model.predict(holdout_rows[list(problem["kinds"])])
+    predicted = predicted.astype("str") if model.target.classes else predicted
     score = score_classes if problem["task"] == "classification" else score_numbers
     figures, details = score(actual, predicted, train_rows[target])
 

@@ -1,6 +1,7 @@
 """Notes the sizes of the collections that a function can see, at a few moments of its life."""
 
 import math
+from collections.abc import Iterable
 from types import FrameType
 
 from ..recording import Operand
@@ -17,11 +18,15 @@ class Operands:
     def note(self, frame: FrameType) -> None:
         code = frame.f_code
         function = f"{code.co_filename}:{code.co_firstlineno}"
+        self.note_values(function, named_values(frame), code.co_varnames[: code.co_argcount])
+
+    def note_values(
+        self, function: str, values: Iterable[tuple[str, object]], arguments: tuple[str, ...] = ()
+    ) -> None:
         if function not in self.by_function and len(self.by_function) >= _MOST_FUNCTIONS:
             return
         operands = self.by_function.setdefault(function, {})
-        arguments = code.co_varnames[: code.co_argcount]
-        for name, value in named_values(frame):
+        for name, value in values:
             size = file_size(value)
             shape = [size] if size is not None else shape_of(value)
             is_full = name not in operands and len(operands) >= _MOST_NAMES
