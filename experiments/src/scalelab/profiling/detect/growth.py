@@ -127,7 +127,7 @@ class _Test:
             return float(large - factor * small + side * doubt)
 
         is_above = beyond(margin, 0) > 0 and beyond(0, 0) >= self.matters
-        has_grown = is_above and beyond(margin - INDIFFERENCE, -1) > 0
+        has_grown = is_above and beyond(margin - INDIFFERENCE, -1) > 0 and not self._is_chance(node)
         is_clear = not is_above and beyond(margin + INDIFFERENCE, +1) < self.matters
         spread = [STANDARD_ERRORS / math.sqrt(2) * error for error in errors]
         exponent = Both(
@@ -143,6 +143,17 @@ class _Test:
         elif beyond(INDIFFERENCE, -1) >= self.matters:
             judgement.near.append(growth)
         return has_grown
+
+    def _is_chance(self, node: Node) -> bool:
+        """Among many statements with few samples, one gets too few at the smaller size by luck."""
+        if self.measure == "bytes":
+            return False
+        small, large = node.amounts
+        runs = self.comparison.runs.small
+        per_sample = runs[0].main.interval / len(runs)
+        expected = large.value / self.comparison.ratio**self.expected / per_sample
+        shortfall = 2 * (math.sqrt(expected) - math.sqrt(small.value / per_sample + 1))
+        return large.value <= self._resolution or shortfall < 2 * STANDARD_ERRORS
 
     @property
     def _resolution(self) -> float:

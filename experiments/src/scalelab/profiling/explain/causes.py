@@ -306,5 +306,14 @@ _RULES: list[tuple[Callable[[Clues], bool], Cause]] = [
 ]
 
 
+def in_a_library(cause: Cause) -> Cause:
+    what = "Its cost grows faster than the data." if cause is UNKNOWN else cause.explanation
+    return Cause(
+        cause.name,
+        f"The growth is in the library that this line calls. {what}",
+        "Look for a newer release of it, or report it. Until then, hand it smaller parts.",
+    )
+
+
 def recognise(clues: Clues) -> Cause:
     return next((cause for fits, cause in _RULES if fits(clues)), UNKNOWN)

@@ -16,7 +16,7 @@ from scalelab.profiling.explain.lines import callers, descend, library_chain, li
 from scalelab.profiling.model.recording import Both
 from scalelab.profiling.model.result import Cost, Evidence, Finding, OperandSizes
 from scalelab.profiling.model.source import Statement
-from scalelab.profiling.model.tree import Node
+from scalelab.profiling.model.tree import Key, Node
 from scalelab.profiling.recorder.recording import Frame, Operand, Pass
 
 
@@ -195,7 +195,8 @@ def _where_the_factor_enters(chain: list[Node], growth: Growth, timed: Compariso
             is_too_often = timed.grows(*executions, beyond=growth.expected)
         if not is_too_often:
             innermost = at
-            is_too_often = timed.grows(*timed.trips(statement), beyond=growth.expected)
+            if timed.grows(*timed.trips(statement), beyond=growth.expected):
+                break
     above = [at for at in own if at <= innermost]
     for at, below in pairwise(above):
         statement = own[at]
@@ -243,20 +244,36 @@ def _cause(
     chain: list[Node], blamed: Statement, timed: Comparison, is_repeated: bool
 ) -> causes.Cause:
     """The first that is recognised: on the blamed line, or on one that it leads to."""
-    keys = [node.key for node in chain]
+    keys, tensor = [node.key for node in chain], chain[-1].amounts[1].tensor
+
+    def recognise(statement: Statement, scope: str, functions: set[str]) -> causes.Cause:
+        operands = {name: both.large for name, both in _operands(statement, timed, scope).items()}
+        if tensor and not operands:
+            operands = {"": Operand("Tensor", tensor.shape)}
+        repeats = is_repeated or (statement is not blamed and bool(statement.loops))
+        return causes.recognise(causes.Clues(statement, functions, operands, repeats))
+
     functions = {key.function for key in keys if key.function}
     functions |= {f"{Path(key.file).stem}.{key.function}" for key in keys if key.kind == "line"}
-    candidates = [(blamed, blamed.scope, functions)]
-    for key in [key for key in keys[1:] if key.kind in ("statement", "line")][-2:]:
-        scope = f"{key.file}:{key.first_line}" if key.kind == "line" else ""
-        candidates.append((timed.sources.statement(key.file, key.line), scope, set()))
-    found = []
-    for statement, scope, called in candidates:
-        operands = {name: both.large for name, both in _operands(statement, timed, scope).items()}
-        if tensor := chain[-1].amounts[1].tensor:
-            operands = operands or {"": Operand("Tensor", tensor.shape)}
-        found.append(causes.recognise(causes.Clues(statement, called, operands, is_repeated)))
-    # What a library does inside an honest call is no advice for the line that calls it.
-    deeper = found[1:] if found[0] is causes.UNKNOWN or keys[-1].is_users else []
-    specific = [cause for cause in [found[0], *deeper] if cause.name not in causes.LIKE_FULL_BATCH]
-    return next(iter(specific), next((c for c in found if c is not causes.UNKNOWN), causes.UNKNOWN))
+    own = [timed.sources.statement(k.file, k.line) for k in keys[1:] if k.kind == "statement"]
+    found = [recognise(blamed, "", functions), *(recognise(s, "", set()) for s in own[-2:])]
+    for cause in sorted(found, key=lambda each: each.name in causes.LIKE_FULL_BATCH):
+        if cause is not causes.UNKNOWN:
+            return cause
+    # The line is an honest call, so the fault is the library's.
+    lines = [key for key in keys if key.kind == "line"]
+    inside = (
+        recognise(statement, f"{key.file}:{key.first_line}", set())
+        for key in lines[:-4:-1]
+        for statement in _sampled_at(key, timed)
+    )
+    cause = next((each for each in inside if each is not causes.UNKNOWN), causes.UNKNOWN)
+    return causes.in_a_library(cause) if lines and not tensor else cause
+
+
+def _sampled_at(key: Key, timed: Comparison) -> list[Statement]:
+    """A library's statement, the one before it and its inner loop: a sample can come late."""
+    statement = timed.sources.statement(key.file, key.line)
+    before = timed.sources.statement(key.file, statement.line - 1)
+    is_next_to_it = before.function is statement.function and not before.calls
+    return [statement, *[before] * is_next_to_it, *statement.loops[1:][-1:]]
