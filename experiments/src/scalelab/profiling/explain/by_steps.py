@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from scalelab.profiling.detect.batches import wasteful_picks
-from scalelab.profiling.detect.constants import CARRIES, LEAST_STEPS
+from scalelab.profiling.detect.constants import CARRIES, LEAST_STEPS, SLOWDOWN
 from scalelab.profiling.detect.drift import find_leak, find_slowdown, main_timeline
 from scalelab.profiling.explain import causes
 from scalelab.profiling.explain.drift import holder_of, is_output, leak_finding, slowdown_finding
@@ -58,7 +58,14 @@ def assess_steps(run: Measurement, request: Request, sources: Sources) -> Assess
         doubts.append(
             "The script took over SIGPROF, by which it is sampled. Turn its own profiler off."
         )
-    notes = [*doubts, *hints, *buffers, *remarks, *straggler_notes(run, sources), *run.main.notes]
+    notes = [
+        *([] if findings else doubts),
+        *hints,
+        *buffers,
+        *remarks,
+        *straggler_notes(run, sources),
+        *run.main.notes,
+    ]
     seconds = sum(bucket.wall for bucket in timeline.buckets) if timeline else 0
     if not (findings or doubts) and seconds < _SHORT_RUN_SECONDS:
         notes.append("The steps took under a second, which is too short for a slow drift to show.")
@@ -128,7 +135,8 @@ def _leaks(
 ) -> tuple[list[Finding], list[str], list[str]]:
     """Findings, notes of buffers that are still filling, and doubts."""
     findings: dict[tuple[str, int], Finding] = {}
-    buffers, doubts = [], []
+    buffers: list[str] = []
+    doubts: list[str] = []
     for process, timeline in _lasting_processes(run):
         if not (leak := find_leak(timeline)):
             continue
@@ -147,7 +155,8 @@ def _leaks(
             )
             continue
         if holder is None and leak.memory == "resident":
-            doubts.append(
+            # What is in use has not grown, so a small rise is the allocator's.
+            (doubts if leak.growth > SLOWDOWN else buffers).append(
                 f"Memory grows by {leak.bytes_per_step / 1000:,.0f} kB a step, but nothing was "
                 "seen to keep it. A buffer that was set aside at the start may be filling, or the "
                 "heap fragmenting. Run longer, with --seconds, to see whether it levels off."

@@ -267,7 +267,8 @@ def _cause(
         for key in lines[:-4:-1]
         for statement in _sampled_at(key, timed)
     )
-    cause = next((each for each in inside if each is not causes.UNKNOWN), causes.UNKNOWN)
+    vague = (causes.UNKNOWN.name, causes.HISTORY.name, causes.ALL_ROWS_FOR_A_BATCH.name)
+    cause = next((each for each in inside if each.name not in vague), causes.UNKNOWN)
     return causes.in_a_library(cause) if lines and not tensor else cause
 
 
