@@ -26,8 +26,9 @@ SHARE_OF_RUN, SHARE_OF_STEPS = 0.03, 0.15
 LEAST_SAMPLES = 20
 """A statement that takes fewer samples than this, about 20 ms, is too quick to be in doubt."""
 
-RAREST_WORK = 1 / 25
-"""Work in fewer steps than this, such as validation, is no part of a step."""
+RAREST_WORK, COMMON_WORK = 1 / 25, 1 / 5
+"""Work in a smaller share of the steps than the first, such as validation, is no part of a step.
+Nor is work that happens only a few times, unless it is in the second share of them."""
 
 CARRIES = 0.5
 """A part stands for the whole, in blame, if it has this much of the excess."""

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from scalelab.profiling.detect.constants import LEAST_STEPS, MARGIN, RAREST_WORK
+from scalelab.profiling.detect.constants import COMMON_WORK, LEAST_STEPS, MARGIN, RAREST_WORK
 from scalelab.profiling.detect.excuses import Loop, excuse
 from scalelab.profiling.detect.sizes import Comparison
 from scalelab.profiling.model.recording import Both, Measurement
@@ -88,6 +88,8 @@ def _rare_work(
         for index, seen_in in zip(stack.within, stack.trips, strict=True):
             if (site := process.sites[index]) in sites and (stack.samples or stack.bytes):
                 path, bits = paths.of(process, stack), int(seen_in, 16)
+                if site == BACKWARD and any(is_backward(key.file) for key in path):
+                    bits = 2**TRIP_BITS - 1  # a step may have many passes, and none is rare
                 for length in range(1, len(path) + 1):
                     trips[site, path[:length]] |= bits
                     seconds[site, path[:length]] += math.inf if stack.bytes else stack.cpu
@@ -96,7 +98,7 @@ def _rare_work(
     rare = set()
     for (site, path), bits in trips.items():
         total = min(comparison.count(site).large, TRIP_BITS)
-        least = max(min(LEAST_STEPS, total / 2), total * RAREST_WORK)
+        least = max(min(LEAST_STEPS, total * COMMON_WORK), total * RAREST_WORK)
         if bits.bit_count() < least and seconds[site, path] > resolution * bits.bit_count():
             rare.add((site, path))
     return rare
