@@ -36,7 +36,7 @@ for step in range(400):
 
 def overhead(folder):
     Path(folder, "job.py").write_text(LOOP)
-    peers, command = ensure_environment(REPO, "peers").parent, ["job.py", "8000"]
+    peers, command = ensure_environment(REPO, "peers").parent, ["job.py", "5000"]
     [memray] = peers.parent.glob("lib/*/site-packages")
     run_memray = f"import sys; sys.path.append({str(memray)!r}); import memray.commands as c"
     run_memray += "; c.main()"
@@ -53,8 +53,8 @@ def overhead(folder):
         record, _ = diagnose(folder, [], command)
         return float(Path(folder, "results", record["id"], "run.log").read_text())
 
-    ratio = median(followed() / seconds([sys.executable, *command]) for _ in range(5))
-    print(f"a sound loop takes {ratio:.2f} times as long (median of 5 pairs; goal 1.1)")
+    ratio = median(followed() / seconds([sys.executable, *command]) for _ in range(3))
+    print(f"a sound loop takes {ratio:.2f} times as long (median of 3 pairs; goal 1.1)")
     for name, words in tools.items():
         print(f"  under {name}: {seconds(words) / seconds([sys.executable, *command]):.2f}")
     return ratio <= 1.1

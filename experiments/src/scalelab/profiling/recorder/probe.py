@@ -186,6 +186,12 @@ class Probe:
 
     def _after_pass(self, outputs: Any, frame: FrameType) -> None:
         passes = self._counters.backward.count()
+        if self._sampler.pending or passes == 1 or (self._operators and self._operators.is_slowing):
+            self._settle_pass(passes, outputs)
+        if self._counters.backward.is_armed:
+            self._on_trip(self._counters.backward, frame)
+
+    def _settle_pass(self, passes: int, outputs: Any) -> None:
         self._sampler.suspend()
         try:
             self._sampler.pending.commit(passes)
@@ -203,8 +209,6 @@ class Probe:
                         counter.is_armed = counter.site.kind != "branch"
         finally:
             self._sampler.resume()
-        if self._counters.backward.is_armed:
-            self._on_trip(self._counters.backward, frame)
 
     def _on_trip(self, counter: Counter, frame: FrameType) -> None:
         trip = counter.value

@@ -24,8 +24,8 @@ from .holders import (
 
 _LEAST_BUCKETS, _LEAST_STEPS_APART, _MOST_WATCHED = 6, 6, 10
 # Hints enough to look. The judgement comes later, from the whole run.
-_MEMORY_RISE, _TIME_RISE = 1 << 20, 1.2
-# After the first, a hunt must leave the script nearly all of the time.
+_MEMORY_RISE, _TIME_RISE = 1 << 20, 1.3
+# Unless the last found something, a further hunt must leave the script nearly all of the time.
 _SHARE_OF_TIME, _FREE_SECONDS = 0.02, 1.0
 _FEEDINGS_WANTED, _MOST_EVENTS = 3, 30_000
 
@@ -57,9 +57,13 @@ class Hunt:
             return
         elif self._first:
             self._compare(self._first, step, frame)
-        elif self._cost < _FREE_SECONDS + _SHARE_OF_TIME * now and _seems_to_grow(timeline):
+        elif self._cost <= _FREE_SECONDS * bool(
+            self.holders
+        ) + _SHARE_OF_TIME * now and _seems_to_grow(timeline):
             self._first = take_census(step, self._roots(frame))[0]
             self._next_step = step + max(_LEAST_STEPS_APART, step // 4)
+        else:
+            return
         self._cost += time.perf_counter() - started
 
     def finish(self) -> None:

@@ -146,6 +146,9 @@ class Pending:
         self._stacks = stacks
         self._before: dict[Entry, tuple[float, ...]] = {}
 
+    def __bool__(self) -> bool:
+        return bool(self._before)
+
     def note(self, entry: Entry) -> None:
         """Call it before charging the entry."""
         if entry not in self._before:

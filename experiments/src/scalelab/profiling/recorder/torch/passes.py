@@ -1,5 +1,6 @@
 """Sees each backward pass, whoever starts it: the script, Lightning or the Hugging Face Trainer."""
 
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -20,6 +21,7 @@ class Engine:
     ) -> None:
         self.passes: dict[tuple[int, ...], Pass] = {}
         self.running: tuple[Chain, Pass] | None = None
+        self._places: dict[tuple[int, ...], tuple[Chain, Pass]] = {}
         self._stacks, self._after = stacks, after
         variable: Any = torch.autograd.Variable
         self._engine, variable._execution_engine = variable._execution_engine, self
@@ -30,10 +32,8 @@ class Engine:
     def run_backward(self, *args: Any, **kwargs: Any) -> Any:
         if self.running:
             return self._engine.run_backward(*args, **kwargs)
-        stacks, caller = self._stacks(), sys._getframe(1)
-        chain = stacks.path(caller)
-        if (record := self.passes.get(chain.user_frames)) is None:
-            record = self.passes[chain.user_frames] = Pass(stacks.user_path(chain))
+        caller = sys._getframe(1)
+        chain, record = self._place_of(caller)
         bytes_before = record.bytes
         self.running, started = (chain, record), time.perf_counter()
         try:
@@ -45,3 +45,16 @@ class Engine:
         record.seconds += time.perf_counter() - started
         self._after(args[0] if args else kwargs.get("tensors", ()), caller)
         return result
+
+    def _place_of(self, caller: FrameType) -> tuple[Chain, Pass]:
+        """By the offsets of its frames alone, which are quicker to read than their code."""
+        offsets, frame = list[int](), caller
+        while frame.f_back:
+            offsets.append(frame.f_lasti)
+            frame = frame.f_back
+        if (key := (os.getpid(), *offsets)) not in self._places:
+            stacks = self._stacks()
+            chain = stacks.path(caller)
+            record = self.passes.setdefault(chain.user_frames, Pass(stacks.user_path(chain)))
+            self._places[key] = chain, record
+        return self._places[key]
