@@ -10,11 +10,12 @@ from scalelab_env.platforms import require_supported_platform
 
 
 @pytest.mark.parametrize("version", [(2, 7, 18), (3, 10, 13), (3, 14, 0)])
-def test_an_unsupported_python_gets_one_sentence(repo, version):
+def test_an_unsupported_python_gets_one_sentence_if_there_is_no_other(repo, version):
     script = repo / "requirements/src/bootstrap.py"
     ast.parse(script.read_text(), feature_version=(3, 4))
     code = f"import sys; sys.version_info = {version}; exec(open(sys.argv[1]).read())"
-    refused = subprocess.run([sys.executable, "-c", code, script], capture_output=True, text=True)
+    command = [sys.executable, "-c", code, script]
+    refused = subprocess.run(command, capture_output=True, text=True, env={"PATH": "/none"})
     [sentence] = refused.stderr.splitlines()
     assert (refused.returncode, sentence[:34]) == (2, "scalelab needs Python 3.11 to 3.13")
 

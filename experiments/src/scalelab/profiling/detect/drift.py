@@ -90,7 +90,9 @@ def find_slowdown(process: Process, timeline: Timeline, paths: Paths) -> Slowdow
             for index, (cpu, _, _) in bucket.stacks.items():
                 root.add(paths.of(process, process.stacks[index]), column, Amount(cpu * scale))
     slowdown = Slowdown([], root)
-    least = SLOWDOWN * in_parts(root)[-1]
+    # A step that mostly waits has too little CPU time for that to be its measure.
+    late_wall = min((b.wall / b.steps for b in buckets[-_TIME_STRETCHES:]), default=0)
+    least = SLOWDOWN * max(in_parts(root)[-1], late_wall / 2)
 
     def visit(node: Node) -> bool:
         if max(slowdown.rise(node), _rise(_beside_the_rest(node, root))) < least:
@@ -122,7 +124,8 @@ def _has_slowed(node: Node, root: Node, least: float) -> bool:
     """
     clocked, beside = [amount.value for amount in node.amounts], _beside_the_rest(node, root)
     has_doubled = _medians(clocked)[-1] > 2 * _medians(clocked)[0]
-    both = _medians([one + other for one, other in zip(clocked, beside, strict=True)])
+    sums, size = [*map(sum, zip(clocked, beside, strict=True))], len(clocked) // _PARTS
+    both = [mean(sums[start : start + size]) for start in range(0, len(sums), size)]
     if both[-1] - both[-2] < _STILL_RISING * (both[-1] - both[0]) / (_PARTS - 1):
         return False
     if _is_steady(clocked) and _rise(clocked) >= least:

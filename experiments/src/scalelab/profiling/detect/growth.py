@@ -111,7 +111,7 @@ class _Test:
 
     def visit(self, node: Node, judgement: Judgement, displaced: float = 0.0) -> bool:
         """Returns whether it, or a part of it, has grown."""
-        if node.amounts[1].value < self.matters:
+        if node.amounts[1].value <= self.matters:
             return False
         # Code that runs only at the smaller size did the work that other code does at the larger.
         gone = sum(child.amounts[0].value for child in _vanished(node))

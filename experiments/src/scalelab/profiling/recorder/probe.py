@@ -28,7 +28,7 @@ from .sampling.sampler import Sampler
 from .sampling.stacks import Chain, Entry, Stacks
 from .steps.counters import Counter, Counters
 from .steps.follower import Follower
-from .workers import save_before_leaving
+from .workers import save_before_leaving, stop_saving_on_signal
 
 if TYPE_CHECKING:
     from .torch.passes import Engine
@@ -123,9 +123,9 @@ class Probe:
         self._looks: Tally[tuple[int, ...]] = Tally()
         self._next_chores, self._next_save = 0.0, time.monotonic() + (1 if is_main else 0.1)
         if is_main:
-            self._sampler.start()
+            self._sampler.start(wakes=False)
         elif task.mode != "steps" or len([*Path(task.folder).iterdir()]) < _MOST_FOLLOWED_WORKERS:
-            self._sampler.start()
+            self._sampler.start(wakes=True)  # it must not miss the SIGTERM that it saves on
             save_before_leaving(self.finish)
 
     def _on_fork(self) -> None:
@@ -270,7 +270,10 @@ class Probe:
             return
         self._follower.hold_election()
         if Path(self._task.folder, STOP_FILE).exists():
-            self._stop_script() if self._process.is_main else self.finish("stopped")
+            if self._process.is_main:
+                self._stop_script()
+            self.finish("stopped")
+            stop_saving_on_signal()
         watched = (
             self._operators.count if self._operators and not self._counters.backward.value else 0
         )

@@ -76,4 +76,13 @@ def save_before_leaving(save: Callable[[], None]) -> None:
     os._exit = save_and_leave
     atexit.register(save)
     if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
-        signal.signal(signal.SIGTERM, lambda number, _: save_and_leave(128 + number))
+        signal.signal(signal.SIGTERM, _leave_on_signal)
+
+
+def stop_saving_on_signal() -> None:
+    if signal.getsignal(signal.SIGTERM) is _leave_on_signal:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _leave_on_signal(number: int, frame: object) -> None:
+    os._exit(128 + number)

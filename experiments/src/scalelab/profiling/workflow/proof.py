@@ -81,7 +81,10 @@ def _reads_its_gradient(runner: Runner, origin: Origin) -> str | None:
     wanted = {f"{name.rpartition('.')[2]}.grad" for name in made.assigns | flagged}
     for file in {frame.file for frame in origin.path}:
         for statement in runner.sources.statements(file).values():
-            if any(".".join(name.split(".")[-2:]) in wanted for name in statement.reads):
+            # A local name in another function is another tensor.
+            is_in_sight = made.function in (None, statement.function)
+            names = (name for name in statement.reads if is_in_sight or name.count(".") > 1)
+            if any(".".join(name.split(".")[-2:]) in wanted for name in names):
                 return f"{Path(file).name}:{statement.line} reads its gradient"
     return None
 

@@ -18,7 +18,7 @@ from .values import collector_held
 # Short runs need fine samples, and long ones have enough at a tenth of the cost.
 _SHORTEST = {"time": 0.001, "steps": 0.002, "bytes": 0.01}
 _LONGEST, _SAMPLES_BEFORE_SLOWING = 0.01, 300
-_QUIET_SAMPLES = 10
+_QUIET_SAMPLES, _WAKING_SECONDS = 10, 0.0004
 
 Charged = Callable[[Entry, Chain, FrameType, float, float, int], None]
 
@@ -45,10 +45,11 @@ class Sampler:
         self._started = time.perf_counter()
         self._last = self._suspended_at = _clocks()
 
-    def start(self) -> None:
-        self._timer, self._is_running = Timer(), True
+    def start(self, wakes: bool) -> None:
+        """With `wakes` it breaks into any wait, so that no other Python handler is left pending."""
+        self._timer, self._is_running = Timer(repeats=wakes), True
         signal.signal(signal.SIGPROF, self._on_signal)
-        signal.siginterrupt(signal.SIGPROF, False)
+        signal.siginterrupt(signal.SIGPROF, wakes)
         self._timer.set(self.interval)
 
     def stop(self) -> None:
@@ -119,6 +120,8 @@ class Sampler:
         in_threads = self._sample_threads()
         self.pool_seconds += user + system - own - in_threads
         cpu = max(0.0, user + system * (self._quiet > _QUIET_SAMPLES) - in_threads)
+        if cpu < _WAKING_SECONDS and own < wall / 2:  # it was waiting, and only woke for the sample
+            cpu = 0.0
         chain = self.stacks.path(frame)
         if not chain.is_own:
             entry = self.stacks.entry(chain)

@@ -10,12 +10,13 @@ import sys
 import threading
 import time
 
-_SIGEV_THREAD_ID = 4
+_SIGEV_THREAD_ID, _AGAIN_NS = 4, 250_000_000
 
 
 class Timer:
-    def __init__(self) -> None:
-        self._id = None
+    def __init__(self, repeats: bool) -> None:
+        """If it `repeats`, it goes on slowly while the handler does not run."""
+        self._id, self._again_ns = None, _AGAIN_NS * repeats
         if sys.platform == "linux":
             import ctypes
 
@@ -33,5 +34,5 @@ class Timer:
             signal.setitimer(signal.ITIMER_PROF, seconds)
         else:
             self._clock.timer_settime(
-                self._id, 0, struct.pack("4l", 0, 0, 0, int(seconds * 1e9)), None
+                self._id, 0, struct.pack("4l", 0, self._again_ns, 0, int(seconds * 1e9)), None
             )
