@@ -226,7 +226,10 @@ def _named_holder(
                 names |= {name for each in around if each.assigns & names for name in each.reads}
             last_names = {name.rpartition(".")[2] for name in names}
             for holder in lasting:
-                if holder.name.rpartition(".")[2] in last_names:
+                # To add to a container is not to go through it.
+                feeders = [sources.statement(*frame[:2]) for frame in holder.fed_at]
+                only_adds = statement in feeders and holder.name not in statement.assigns
+                if holder.name.rpartition(".")[2] in last_names and not only_adds:
                     return at, holder
     return None
 
