@@ -95,11 +95,14 @@ def find_slowdown(process: Process, timeline: Timeline, paths: Paths) -> Slowdow
     least = SLOWDOWN * max(in_parts(root)[-1], late_wall / 2)
 
     def visit(node: Node) -> bool:
+        # Among a library's many lines, one would seem to rise by chance.
+        if not any(each.key.is_users for each in node.walk()):
+            return False
         if max(slowdown.rise(node), _rise(_beside_the_rest(node, root))) < least:
             return False
         if sum(map(visit, node.children.values())):
             return True
-        if has_risen := node is not root and _has_slowed(node, root, least):
+        if has_risen := node.key.is_users and _has_slowed(node, root, least):
             slowdown.nodes.append(node)
         elif node.key.kind == "statement" and _rises_faintly(node, least):
             slowdown.faint.append(node)
