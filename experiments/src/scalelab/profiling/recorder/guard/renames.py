@@ -18,10 +18,13 @@ from .files import is_folder, move
 _CALLS = {"x86_64": (0xC000003E, 317, 82, 264, 316), "aarch64": (0xC00000B7, 277, -1, 38, 276)}
 _LOAD, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x15, 0x06
 _ALLOW, _NOTIFY = 0x7FFF0000, 0x7FC00000
-_SET_FILTER, _WITH_LISTENER, _KEEP_SPECULATING = 1, 8, 4
+_SET_FILTER, _WITH_LISTENER, _KEEP_SPECULATING, _UNINTERRUPTED = 1, 8, 4, 32
 _RECEIVE, _SEND, _CONTINUE = 0xC0502100, 0xC0182101, 1
 _NOTIFICATION = struct.Struct("QIIiIQ6q")
 _NO_REPLACE, _LONGEST_PATH = 1, 4096
+
+# Renames that were done, and whose caller was interrupted before it heard so. It will ask again.
+_unanswered: set[tuple[int, ...]] = set()
 
 
 def report_renames() -> int:
@@ -34,7 +37,11 @@ def report_renames() -> int:
     steps += [(_RETURN, 0, 0, _ALLOW), (_RETURN, 0, 0, _NOTIFY)]
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
     program = struct.pack("HP", len(steps), ctypes.addressof(code))
-    return linux.call("syscall", seccomp, _SET_FILTER, _WITH_LISTENER | _KEEP_SPECULATING, program)
+    flags = _WITH_LISTENER | _KEEP_SPECULATING
+    # The sampler's signal must not restart a rename that the server has begun.
+    with suppress(OSError):  # before Linux 5.19
+        return linux.call("syscall", seccomp, _SET_FILTER, flags | _UNINTERRUPTED, program)
+    return linux.call("syscall", seccomp, _SET_FILTER, flags, program)
 
 
 def answer_rename(listener: int) -> None:
@@ -45,11 +52,15 @@ def answer_rename(listener: int) -> None:
         _, _, rename, _, renameat2 = _CALLS[os.uname().machine]
         if number == rename:
             args = [linux.AT_FDCWD, args[0], linux.AT_FDCWD, args[1]]
+        request = thread, *args[:4]
         try:
-            is_done = _help(thread, args[:4], args[4] if number == renameat2 else 0)
+            flags = args[4] if number == renameat2 else 0
+            is_done = request in _unanswered or _help(thread, args[:4], flags)
         except OSError:  # the kernel will give the caller the right error
             is_done = False
+        _unanswered.update([request] * is_done)
         fcntl.ioctl(listener, _SEND, struct.pack("QqiI", ticket, 0, 0, 0 if is_done else _CONTINUE))
+        _unanswered.discard(request)
 
 
 def _help(thread: int, args: list[int], flags: int) -> bool:
