@@ -83,6 +83,29 @@ def test_any_program_computes_the_same_and_is_counted_exactly(program, can_retir
     } == plain["seen"]
 
 
+@pytest.mark.parametrize(
+    ("source", "trips"),
+    [
+        ("x = [v for v in range(9) if v % 2]", 9),
+        ("x = {v: w for v in range(4) for w in range(3)}", 4),
+        ("x = next(v for v in range(99) if v == 6)", 7),
+        ("x = sorted(range(5), key=lambda v: -v)", 5),
+        (
+            "import asyncio\nasync def some():\n    yield 1\n    yield 2\n"
+            "async def all_of():\n    return [v async for v in some()]\nx = asyncio.run(all_of())",
+            2,
+        ),
+    ],
+)
+def test_a_comprehension_counts_only_the_items_that_it_takes(source, trips):
+    plain, counted = {}, {}
+    code, counters = instrumented(source, can_retire=False)
+    exec(source, plain)
+    exec(code, counted)
+    assert counted["x"] == plain["x"]
+    assert [counter.value for counter in counters.all if counter.site.kind == "each"] == [trips]
+
+
 @pytest.mark.parametrize("can_retire", [False, True])
 def test_a_function_can_be_sent_to_another_process_by_value(can_retire):
     import cloudpickle

@@ -100,7 +100,8 @@ class Training:
 
     def _after_pass(self, outputs: Any, frame: FrameType) -> None:
         backward, sampler = self._counters.backward, self._sampler()
-        passes = backward.count()
+        backward.count()
+        passes = backward.value
         if sampler.pending or passes == 1 or self._is_watching:
             sampler.suspend()
             try:

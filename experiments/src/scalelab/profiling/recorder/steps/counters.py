@@ -3,8 +3,9 @@
 import sys
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Callable
-from itertools import chain, repeat
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, compress, repeat
 from types import CodeType, FrameType, SimpleNamespace
 from typing import Any
 
@@ -14,14 +15,20 @@ _ENDLESS = sys.maxsize
 
 
 class Counter:
-    """It sits among a code object's constants. `count` and `tick` are C calls, which cProfile
-    does not record; `hook` is called as well while the counter is armed."""
+    """It sits among a code object's constants. `count`, `tick` and `through` are C calls, which
+    cProfile does not record; `hook` is called as well while the counter is armed.
 
-    __slots__ = ("_left", "_owner", "count", "index", "is_armed", "is_counting", "site", "tick")
+    `through` wraps an iterable and counts its items, ten times as cheaply as a call for each.
+    """
+
+    __slots__ = (
+        *("_left", "_owner", "index", "is_armed", "is_counting", "site"),
+        *("count", "through", "tick"),
+    )
 
     def __init__(self, site: Site, index: int, owner: "Counters") -> None:
         self.site, self.index, self._owner = site, index, owner
-        self.is_counting, self.tick = True, bool
+        self.is_counting, self.tick = True, tuple
         self.arm()
         self.reset()
 
@@ -29,12 +36,13 @@ class Counter:
         self.is_armed = self.site.kind != "branch"
 
     def reset(self) -> None:
-        self._left: Any = iter(range(1, _ENDLESS))
-        self.count: Callable[[], int] = self._left.__next__
+        self._left = repeat(1, _ENDLESS)
+        ones: Iterator[int] = self._left
         if (trips := self._owner.last_step) is not None and self.site.kind != "branch":
             # Still without any Python code, until the trip after that one arms it.
             alarm = chain(repeat(0, trips), map(self._wake, [0]), repeat(0))
-            self.count = map(max, self._left, alarm).__next__
+            ones = map(max, ones, alarm)
+        self.count, self.through = ones.__next__, partial(compress, selectors=ones)
 
     def _wake(self, nothing: int) -> int:
         self.is_armed = True
@@ -42,8 +50,7 @@ class Counter:
 
     @property
     def value(self) -> int:
-        left: int = self._left.__length_hint__()
-        return _ENDLESS - 1 - left
+        return _ENDLESS - self._left.__length_hint__()
 
     def hook(self) -> bool:
         self._owner.on_trip(self, sys._getframe(1))
@@ -51,8 +58,8 @@ class Counter:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A function that is sent to another process by value counts nothing there."""
-        idle = {"count": object, "tick": bool, "is_armed": False, "is_counting": False}
-        return SimpleNamespace, (), idle
+        calls = {"count": object, "through": iter, "tick": tuple}
+        return SimpleNamespace, (), {**calls, "is_armed": False, "is_counting": False}
 
 
 class Counters:

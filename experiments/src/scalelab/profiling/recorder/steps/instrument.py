@@ -106,18 +106,28 @@ class Instrumenter:
             value = vars(statement)["value"] = copy.deepcopy(value)
             part, line = _repeated_part(value), vars(statement)["lineno"]
             site = self._new_site("each", line, vars(statement)["end_lineno"])
-            is_idle = _at(ast.UnaryOp(ast.Not(), _member(site, "is_armed", line)), line)
-            hook = _at(ast.BoolOp(ast.Or(), [is_idle, _call(site, "hook", line).value]), line)
-            tests: list[ast.expr] = [_call(site, "count", line).value, hook]
-            if isinstance(part, ast.Lambda):
-                part.body = _at(ast.BoolOp(ast.And(), [*tests, part.body]), line)
-            elif isinstance(part, _COMPREHENSIONS):
-                part.generators[0].ifs[:0] = tests
+            _count_each(part, site, line)
         return statement
 
     def _new_site(self, kind: SiteKind, line: int, end: int) -> int:
         self.sites.append((kind, line, end))
         return len(self.sites) - 1
+
+
+def _count_each(part: ast.AST | None, site: int, line: int) -> None:
+    is_idle = _at(ast.UnaryOp(ast.Not(), _member(site, "is_armed", line)), line)
+    hook = _at(ast.BoolOp(ast.Or(), [is_idle, _call(site, "hook", line).value]), line)
+    count = _call(site, "count", line).value
+    if isinstance(part, ast.Lambda):
+        part.body = _at(ast.BoolOp(ast.And(), [count, hook, part.body]), line)
+    elif isinstance(part, _COMPREHENSIONS):
+        outermost = part.generators[0]
+        if outermost.is_async:
+            outermost.ifs[:0] = count, hook
+        else:
+            wrapped = ast.Call(_member(site, "through", line), [outermost.iter], [])
+            outermost.iter = ast.copy_location(wrapped, outermost.iter)
+            outermost.ifs.insert(0, hook)
 
 
 def _repeat(site: int, line: int) -> list[ast.stmt]:
