@@ -90,6 +90,15 @@ def test_the_interval_decides_and_repeats_narrow_it(script, large, rounds, verdi
     assert verdict != "inconclusive" or "job.py:1 grows as size^" in result.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("trips", "seconds", "verdict"),
+    [(16, 9, "grows"), (4, 9, "inconclusive"), (8, 9, "inconclusive"), (16, 4, "ok")],
+)
+def test_an_exact_count_settles_what_the_clock_leaves_open(script, trips, seconds, verdict):
+    job = script("pairs = [near(p) for p in candidates]").runs("pairs", 10**4, trips * 10**4)
+    assert job.takes("pairs", 1, seconds).judge().verdict == verdict
+
+
 def test_a_quadratic_part_does_not_hide_behind_linear_work_in_the_same_call(script):
     job = script("result = solve(size)").takes("solve", 2, 8, inside=["solve", "parse"])
     job.takes("solve", 0.05, 0.8, inside=["solve", "link"])

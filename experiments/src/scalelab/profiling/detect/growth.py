@@ -141,8 +141,12 @@ class _Test:
             return float(large - factor * small + side * doubt)
 
         is_above = beyond(margin, 0) > 0 and beyond(0, 0) >= self.matters
-        has_grown = is_above and beyond(margin - INDIFFERENCE, -1) > 0 and not self._is_chance(node)
+        is_certain = is_above and beyond(margin - INDIFFERENCE, -1) > 0
         is_clear = not is_above and beyond(margin + INDIFFERENCE, +1) < self.matters
+        # A count is exact, so the clock need only agree that the excess is there and matters.
+        if not is_clear and self._runs_too_often(node, margin):
+            is_certain |= beyond(0, -1) > 0 and beyond(0, 0) >= self.matters
+        has_grown = is_certain and not self._is_chance(node)
         spread = [STANDARD_ERRORS / math.sqrt(2) * error for error in errors]
         exponent = Both(
             self.comparison.exponent(small + spread[0], max(large - spread[1], small)),
@@ -157,6 +161,17 @@ class _Test:
         elif beyond(INDIFFERENCE, -1) >= self.matters:
             judgement.near.append(growth)
         return has_grown
+
+    def _runs_too_often(self, node: Node, margin: float) -> bool:
+        """Only outside steps: a helper's count within them may be that of its use in set-up."""
+        if not (self.expected and node.key.is_users):
+            return False
+        comparison = self.comparison
+        statement = comparison.sources.statement(node.key.file, node.key.line)
+        return any(
+            small and comparison.exponent(small, large) > self.expected + margin
+            for small, large in (comparison.executions(statement), comparison.trips(statement))
+        )
 
     def _is_chance(self, node: Node) -> bool:
         """Among many statements with few samples, one gets too few at the smaller size by luck."""
