@@ -11,7 +11,7 @@ from scalelab.profiling.detect.drift import Leak, Slowdown, find_leak, find_slow
 from scalelab.profiling.explain.drift import holder_of, slowdown_finding
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.model.tree import Amount, Node, Paths
-from scalelab.profiling.recorder.memory.hints import hint_of_growth
+from scalelab.profiling.recorder.memory.hints import are_steps_level, hint_of_growth
 from scalelab.profiling.recorder.memory.usage import Usage
 from scalelab.profiling.recorder.recording import Frame, Holder, Operand, Process, Stack
 from scalelab.profiling.recorder.sampling.operands import Peaks
@@ -162,9 +162,7 @@ def test_a_machine_that_gets_busier_is_no_slowdown():
 
 @pytest.mark.parametrize(("rise", "is_level"), [(0, True), (-0.005, True), (0.008, False)])
 def test_only_steps_that_do_not_slow_are_sampled_rarely(rise, is_level):
-    writer = TimelineWriter(0, 0, 0.0)
-    writer.timeline = timeline(work=lambda t: 0.01 + rise * t)
-    assert writer.is_level is is_level
+    assert are_steps_level(timeline(work=lambda t: 0.01 + rise * t).buckets) is is_level
 
 
 def test_a_timeline_does_not_grow_with_the_steps():

@@ -79,7 +79,7 @@ def test_the_saved_recording_gives_the_same_answer_by_itself(kinds):
     variants, folder = kinds
     recording = Recording.load(folder / variants["views"]["recording"])
     sources = Sources(recording.sources, may_read=False)
-    result = assess_steps(recording.measurements[0], Request([str(SCRIPT)], []), sources).result
+    result = assess_steps(recording, Request([str(SCRIPT)], []), sources).result
     assert [finding.line for finding in result.findings] == [BLAMED["views"]]
     assert (folder / variants["views"]["profiles"][0]).exists()
 

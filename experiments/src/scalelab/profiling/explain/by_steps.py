@@ -20,7 +20,7 @@ from scalelab.profiling.explain.growth import Explained
 from scalelab.profiling.explain.lines import line_at
 from scalelab.profiling.explain.ranks import straggler_notes
 from scalelab.profiling.explain.time_spent import course, flame, hot_lines, phases
-from scalelab.profiling.model.recording import Measurement
+from scalelab.profiling.model.recording import Measurement, Recording
 from scalelab.profiling.model.result import Evidence, Expectation, Finding, Line, Result, Verdict
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.model.tree import Paths
@@ -41,13 +41,13 @@ def were_passes_missed(process: Process) -> bool:
     return bool(process.passes and process.gradients and not process.gradients.passes)
 
 
-def assess_steps(
-    run: Measurement, request: Request, sources: Sources, watched: Measurement | None = None
-) -> Assessment:
-    """`watched` is a run of the first passes, where those of `run` were missed."""
+def assess_steps(recording: Recording, request: Request, sources: Sources) -> Assessment:
+    run = recording.measurements[0]
+    # Where that run missed the first passes, they have one of their own.
+    watched = next(iter(recording.at(None, "bytes")), run)
     timeline = main_timeline(run.main)
     steps, place = _steps(run.main, timeline, sources)
-    explained, hints = _whole_data_work((watched or run).main, sources)
+    explained, hints = _whole_data_work(watched.main, sources)
     leaking, buffers, doubts = _leaks(run, steps, sources)
     slowing, remarks = slowdowns(run, request, sources)
     unique = {(f.file, f.line): f for f in [*slowing, *leaking][::-1]}
@@ -69,7 +69,7 @@ def assess_steps(
             f"Too few steps to judge: {steps}, of at least {LEAST_STEPS}. Allow more with "
             "--seconds or --steps, or compare sizes with --data.",
         )
-    if were_passes_missed((watched or run).main):
+    if were_passes_missed(watched.main):
         doubts.append(
             "The training steps' bytes could not be counted, so work on all rows would not show. "
             "Compare sizes with --data."

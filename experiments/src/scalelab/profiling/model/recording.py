@@ -78,7 +78,7 @@ class Recording:
     measurements: list[Measurement] = field(default_factory=list)
     sources: dict[str, str] = field(default_factory=dict)
 
-    def at(self, size: int, mode: Mode, change: Change | None = None) -> list[Measurement]:
+    def at(self, size: int | None, mode: Mode, change: Change | None = None) -> list[Measurement]:
         runs = [m for m in self.measurements if (m.size, m.mode, m.change) == (size, mode, change)]
         return [run for run in runs if run.series == runs[-1].series]
 

@@ -30,6 +30,12 @@ class Runner:
         self.progress(label if size is None else f"{label} at size {size:,}")
         return self.session.measure(self.request, size, self.progress, **options | self.options)
 
+    def count_bytes(
+        self, size: int | None, passes: int | None, label: str = "counting bytes", **options: Any
+    ) -> Outcome:
+        """Watches torch's operators, up to that many backward passes."""
+        return self.run(label, size, mode="bytes", steps=passes, **{"trains": True} | options)
+
     def run_first(self, label: str, size: int | None, **options: Any) -> Outcome:
         """If the script fails early, it may be the counters that it cannot bear."""
         outcome = self.run(label, size, **options)

@@ -2,7 +2,6 @@
 
 from scalelab.profiling.detect.constants import LEAST_STEPS
 from scalelab.profiling.explain.by_steps import assess_steps, were_passes_missed
-from scalelab.profiling.model.recording import Measurement
 from scalelab.profiling.request import DEFAULT_SECONDS
 from scalelab.profiling.workflow.diagnosis import Diagnosis, Runner
 from scalelab.profiling.workflow.proof import prove
@@ -17,8 +16,12 @@ def diagnose_steps(runner: Runner) -> Diagnosis:
         "running", None, mode="steps", with_cprofile=True, keeps_new_files=True, **options
     )
     followed, was_interrupted = runner.keep(outcome).measurement, runner.session.was_interrupted
-    watched = None if was_interrupted else _watch_missed_passes(runner, followed)
-    assessment = assess_steps(followed, request, runner.sources, watched)
+    # A long loop of torch's operators ends the watch, and training may still have come later.
+    if were_passes_missed(followed.main) and not was_interrupted:
+        watched = runner.count_bytes(None, LEAST_STEPS)
+        if not watched.problem:
+            runner.keep(watched)
+    assessment = assess_steps(runner.recording, request, runner.sources)
     result = assessment.result
     if outcome.problem and not was_interrupted:
         if sum(result.expectation.steps or ()) < LEAST_STEPS and not result.findings:
@@ -35,11 +38,3 @@ def diagnose_steps(runner: Runner) -> Diagnosis:
         runner.notes.append(f"To see how it grows with {data[0]}, add --data auto (DATA=auto).")
     result.notes += runner.notes
     return Diagnosis(result, runner.recording, runner.sources, [outcome])
-
-
-def _watch_missed_passes(runner: Runner, followed: Measurement) -> Measurement | None:
-    """A long loop of torch's operators ends the watch, and training may still have come later."""
-    if not were_passes_missed(followed.main):
-        return None
-    outcome = runner.run("counting bytes", None, mode="bytes", steps=LEAST_STEPS, trains=True)
-    return None if outcome.problem else runner.keep(outcome).measurement

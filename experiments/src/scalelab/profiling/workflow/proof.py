@@ -68,9 +68,7 @@ def _try(runner: Runner, origin: Origin, change: Change) -> Proof:
 def _run_like(runner: Runner, original: Measurement, label: str, fix: Fix | None) -> Outcome:
     is_whole = original.mode == "bytes" and original.ending == "finished"
     steps = None if is_whole else len(_losses(original))
-    return runner.run(
-        label, original.size, mode="bytes", steps=steps, seconds=None, fix=fix, trains=True
-    )
+    return runner.count_bytes(original.size, steps, label, seconds=None, fix=fix)
 
 
 def _reads_its_gradient(runner: Runner, origin: Origin) -> str | None:

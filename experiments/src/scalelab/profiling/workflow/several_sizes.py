@@ -42,7 +42,9 @@ def diagnose_sizes(runner: Runner) -> Diagnosis:
     assessment = assess_sizes(runner.recording, request, runner.sources)
     if largest.ending != "timed_out":
         assessment = _settle(runner, assessment, largest)
-    if assessment.result.verdict == "ok" and _slows_down(largest, runner):
+    # Steps that slow within one run can settle what the two sizes have left open.
+    is_open = assessment.result.verdict == "ok" or (assessment.unsure and not assessment.explained)
+    if is_open and largest.ending != "timed_out" and _slows_down(largest, runner):
         limit = request.seconds or request.timeout
         runner.keep(runner.run("following the steps", ends[1], mode="steps", seconds=limit))
         assessment = assess_sizes(runner.recording, request, runner.sources)
@@ -116,9 +118,7 @@ def _watch_torch(runner: Runner, profiled: list[Outcome]) -> None:
     for timed in (profiled[0].measurement, profiled[-1].measurement):
         trains, steps = bool(timed.main.passes), request.steps
         steps = min(steps or _WATCHED_PASSES, _WATCHED_PASSES) if trains else steps
-        outcomes.append(
-            runner.run("counting bytes", timed.size, mode="bytes", steps=steps, trains=trains)
-        )
+        outcomes.append(runner.count_bytes(timed.size, steps, trains=trains))
         if outcomes[-1].measurement.ending == "failed":
             runner.notes.append(
                 "torch's work could not be counted, so lines were only timed. The error was: "

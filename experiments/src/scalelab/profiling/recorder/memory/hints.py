@@ -7,7 +7,7 @@ from typing import Literal
 from ..recording import Bucket
 
 _LEAST_BUCKETS = 6
-_MEMORY_RISE, _TIME_RISE = 1 << 20, 1.3
+_MEMORY_RISE, _TIME_RISE, _LEVEL = 1 << 20, 1.3, 1.1
 # It is asked again after each bucket, and of each line, so chance needs a wide berth.
 _STANDARD_ERRORS, _SHARE_GAINED = 4, 0.1
 
@@ -35,15 +35,26 @@ def hint_of_growth(buckets: list[Bucket], lines_of: LinesOf) -> Hint:
     return "clear" if has_doubled or _has_a_line_gained(parts[0], parts[2], lines_of) else "faint"
 
 
+def are_steps_level(buckets: list[Bucket]) -> bool:
+    """Whether the latest third of the steps took about as long as the first, or less."""
+    if len(buckets := [bucket for bucket in buckets if not bucket.is_slowed]) < _LEAST_BUCKETS:
+        return False
+    early, _, late = ([each.wall / each.steps for each in part] for part in _thirds(buckets))
+    return _median(late) < _LEVEL * _median(early)
+
+
 def _thirds(buckets: list[Bucket]) -> tuple[list[Bucket], ...]:
     third = len(buckets) // 3
     return buckets[:third], buckets[third:-third], buckets[-third:]
 
 
 def _cpu_a_step(buckets: list[Bucket]) -> float:
-    """The median."""
-    costs = sorted(sum(cpu for cpu, _, _ in b.stacks.values()) / b.steps for b in buckets)
-    return costs[len(costs) // 2]
+    return _median([sum(cpu for cpu, _, _ in b.stacks.values()) / b.steps for b in buckets])
+
+
+def _median(values: list[float]) -> float:
+    """Importing `statistics` would load `decimal` and `fractions` into the script."""
+    return sorted(values)[len(values) // 2]
 
 
 def _has_a_line_gained(early: list[Bucket], late: list[Bucket], lines_of: LinesOf) -> bool:

@@ -5,6 +5,7 @@ It reads reference counts, and keeps no reference itself.
 
 import sys
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
@@ -53,17 +54,24 @@ class Keepers:
                     binding.bytes = Scale(_OBJECTS_WEIGHED).weigh([value])
                 del binding.taken_by[max(0, len(binding.taken_by) + min(0, more)) :]
             binding.references, binding.names, now[name] = references, names[id(value)], binding
-        handed_back = Scale(_OBJECTS_WEIGHED)
-        handed_back.weigh([returned] if is_leaving else [])
+        if is_leaving:
+            _release_returned(before.values(), returned, ran)
         for name, binding in before.items():
-            if handed_back.has_weighed(binding.identity):  # the caller's to keep or not
-                earlier = [path for path in binding.taken_by if path != ran]
-                binding.taken_by = earlier if ran in binding.taken_by else earlier[:-1]
             is_let_go = is_leaving or now.get(name) is not binding
             if is_let_go and binding.taken_by and binding.bytes >= _LEAST_BYTES:
                 self.kept[name, binding.taken_by[-1]] += binding.bytes
         if not is_leaving:
             self._frames[id(frame)] = following, now
+
+
+def _release_returned(bindings: Iterable[_Binding], returned: object, ran: Path) -> None:
+    """What a function hands back is the caller's to keep or not."""
+    scale = Scale(_OBJECTS_WEIGHED)
+    scale.weigh([returned])
+    for binding in bindings:
+        if scale.has_weighed(binding.identity):
+            earlier = [path for path in binding.taken_by if path != ran]
+            binding.taken_by = earlier if ran in binding.taken_by else earlier[:-1]
 
 
 def _has_contents(value: Any) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from types import FrameType
 
+from ..memory.hints import are_steps_level
 from ..memory.hunt import Hunt
 from ..memory.usage import Usage, UsageMeter
 from ..protocol import PROFILE_FILE, Task
@@ -121,7 +122,7 @@ class Follower:
         if is_due := writer.is_due(now):
             usage = self.meter.read() if hunt else Usage(0, 0, 0)
             writer.close(done, now, usage, self._was_slowed or self.is_slowed())
-            self._sampler.may_relax = bool(hunt) and writer.is_level
+            self._sampler.may_relax = bool(hunt) and are_steps_level(writer.timeline.buckets)
         is_slowed = False
         if hunt:
             if self._task.with_cprofile and not self.is_slowed():

@@ -4,7 +4,6 @@ from ..memory.usage import Usage
 from ..recording import Bucket, Timeline
 
 _MOST_BUCKETS, _SHORTEST_BUCKET = 128, 0.015
-_LEVEL = 1.1
 
 
 class TimelineWriter:
@@ -23,14 +22,6 @@ class TimelineWriter:
 
     def is_due(self, now: float) -> bool:
         return now - self._opened >= self._width
-
-    @property
-    def is_level(self) -> bool:
-        """Whether the latest third of the steps took about as long as the first, or less."""
-        times = [each.wall / each.steps for each in self.timeline.buckets if not each.is_slowed]
-        third = len(times) // 3
-        early, late = sorted(times[:third]), sorted(times[-third:])
-        return bool(third) and late[third // 2] < _LEVEL * early[third // 2]
 
     def close(self, step: int, now: float, usage: Usage, is_slowed: bool) -> None:
         """Call it between two steps, where memory is always in the same phase."""
