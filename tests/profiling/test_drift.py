@@ -8,17 +8,20 @@ from dataclasses import replace
 import pytest
 
 from scalelab.profiling.detect.drift import Leak, Slowdown, find_leak, find_slowdown
-from scalelab.profiling.explain.drift import holder_of, slowdown_finding
+from scalelab.profiling.explain.by_steps import slowdowns
+from scalelab.profiling.explain.drift import holder_of, is_output, slowdown_finding
+from scalelab.profiling.model.recording import Measurement
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.model.tree import Amount, Node, Paths
 from scalelab.profiling.recorder.memory.hints import are_steps_level, hint_of_growth
 from scalelab.profiling.recorder.memory.usage import Usage
-from scalelab.profiling.recorder.recording import Frame, Holder, Operand, Process, Stack
+from scalelab.profiling.recorder.recording import Frame, Holder, Operand, Process, Site, Stack
 from scalelab.profiling.recorder.sampling.operands import Peaks
 from scalelab.profiling.recorder.steps.timeline import TimelineWriter
+from scalelab.profiling.request import Request
 
 MB = 10**6
-SOURCES = Sources({"job.py": "for step in steps:\n    work()\n    rest()"}, may_read=False)
+SOURCES = Sources({"job.py": "for step in steps:\n    work(batch)\n    rest()"}, may_read=False)
 FRAMES = [Frame("job.py", line, "<module>", 1, True) for line in (2, 3)]
 PROCESS = Process(True, FRAMES, stacks=[Stack([0], []), Stack([1], [])])
 SHAPES = {
@@ -33,12 +36,20 @@ SHAPES = {
 }
 
 
-def timeline(work=lambda t: 0.01, memory=lambda t: 0, machine=lambda t: 1, steps=400, seed=0):
+def timeline(
+    work=lambda t: 0.01,
+    memory=lambda t: 0,
+    machine=lambda t: 1,
+    steps=400,
+    seed=0,
+    yardstick=lambda t: 1,
+    rest=0.01,
+):
     writer, now, noise = TimelineWriter(0, 0, 0.0), 0.0, random.Random(seed)
     for step in range(1, steps + 1):
-        for stack, seconds in enumerate([work(step / steps), 0.01]):
+        for stack, seconds in enumerate([work(step / steps), rest]):
             seconds *= machine(step / steps) * noise.lognormvariate(0, 0.2)
-            writer.charge(stack, seconds, seconds, 0)
+            writer.charge(stack, seconds, seconds, 0, yardstick(step / steps))
             now += seconds
         if writer.is_due(now):
             held = int(200 * MB + memory(step / steps))
@@ -158,6 +169,58 @@ def test_a_log_of_numbers_is_no_leak_however_long():
 def test_a_machine_that_gets_busier_is_no_slowdown():
     slowdown = find_slowdown(PROCESS, timeline(machine=lambda t: 1 + 0.9 * t), Paths(SOURCES))
     assert not (slowdown and slowdown.nodes)
+
+
+@pytest.mark.parametrize(
+    ("work", "machine", "has_slowed"),
+    [
+        (lambda t: 0.02, lambda t: 1 + 2 * t, False),
+        (lambda t: 0.01 + 0.03 * t, lambda t: 3 if t < 0.5 else 1, True),
+    ],
+)
+def test_the_yardstick_tells_the_machine_from_a_step_of_one_line(work, machine, has_slowed):
+    def is_found(yardstick):
+        run = timeline(work, machine=machine, yardstick=yardstick, rest=0)
+        slowdown = find_slowdown(PROCESS, run, Paths(SOURCES))
+        return bool(slowdown and slowdown.nodes)
+
+    assert is_found(machine) == has_slowed
+    assert is_found(lambda t: 0) != has_slowed
+
+
+def test_a_leak_is_weighed_against_what_was_held_before_and_not_its_own_fragments():
+    run = timeline(memory=lambda t: 400 * MB * t)
+    for bucket in run.buckets:
+        bucket.memory += bucket.heap - 200 * MB
+    assert find_leak(run).growth == pytest.approx(300 / 280, rel=0.05)
+
+
+def test_a_result_is_known_for_one_even_if_the_run_ended_before_a_step_was_traced():
+    source = "for step in steps:\n    day = work()\n    days.append(day)\n{}"
+    holder = Holder("container", "days", "list", 400, 1, 50)
+    verdicts = [
+        is_output(holder, PROCESS, timeline(), Sources({"job.py": source.format(end)}, False))
+        for end in ("join(days)", "pass")
+    ]
+    assert verdicts == [True, False]
+
+
+def test_a_line_that_doubled_and_then_seemed_to_level_off_is_noted():
+    run = timeline(work=lambda t: 0.005 + 0.03 * min(t, 0.6))
+    process = replace(PROCESS, sites=[Site("loop", "job.py", 1, 3)], timelines=[run])
+    request = Request(["-m", "job"], [])
+    findings, [note] = slowdowns(Measurement(None, "steps", [process]), request, SOURCES)
+    assert not findings
+    assert note.startswith("job.py:2 went from")
+
+
+@pytest.mark.parametrize(("argument", "is_excused"), [("batch", True), ("folder", False)])
+def test_a_batch_that_grows_excuses_only_the_lines_that_it_reaches(argument, is_excused):
+    source = f"for step in steps:\n    work({argument})\n    rest()\ndef work(x):\n    scan(x)"
+    frames = [*FRAMES, Frame("job.py", 5, "work", 4, True)]
+    seen = {"frames": frames, "stacks": [Stack([0, 2], []), Stack([1], [])]}
+    seen["operands"] = {"job.py:1": {"batch": Operand("Tensor", [9], growth=2)}}
+    assert (explained(Sources({"job.py": source}, may_read=False), **seen) is None) == is_excused
 
 
 @pytest.mark.parametrize(("rise", "is_level"), [(0, True), (-0.005, True), (0.008, False)])

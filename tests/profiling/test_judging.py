@@ -5,7 +5,7 @@ import sys
 import textwrap
 
 import pytest
-from recordings import Script
+from recordings import SIZES, Script
 
 from scalelab.profiling.detect.expectation import uses_all_rows
 from scalelab.profiling.detect.sizes import Comparison
@@ -97,6 +97,45 @@ def test_the_interval_decides_and_repeats_narrow_it(script, large, rounds, verdi
 def test_an_exact_count_settles_what_the_clock_leaves_open(script, trips, seconds, verdict):
     job = script("pairs = [near(p) for p in candidates]").runs("pairs", 10**4, trips * 10**4)
     assert job.takes("pairs", 1, seconds).judge().verdict == verdict
+
+
+@pytest.mark.parametrize(("is_copied", "verdict"), [(True, "grows"), (False, "inconclusive")])
+def test_the_items_that_a_line_builds_anew_are_a_count_too(script, is_copied, verdict):
+    job = script("for part in parts:\n    whole += part").runs("for part", 100, 400)
+    job.sees("whole +=", "whole", "list", [1000], [4000], rises=5, varies=is_copied)
+    assert job.takes("whole +=", 1, 9).judge().verdict == verdict
+
+
+@pytest.mark.parametrize(("large", "busy", "verdict"), [(12, (1, 3), "ok"), (8, (2, 1), "grows")])
+def test_a_machine_that_is_busy_at_one_size_changes_no_verdict(script, large, busy, verdict):
+    job = script("result = solve(size)").takes("solve", 1, large)
+    runs = [job._measurement(side) for side in (0, 1)]
+    for run, yardstick in zip(runs, busy, strict=True):
+        run.main.stacks[0].yardsticks = run.main.stacks[0].cpu / yardstick
+    result = assess_sizes(Recording(runs), Request([job.file], SIZES), job.sources).result
+    assert result.verdict == verdict
+
+
+def test_a_lines_own_quadratic_work_does_not_hide_behind_the_library_that_it_calls(script):
+    job = script("top = max(table[name])").takes("top", 2, 8, inside=["getitem"])
+    [finding] = job.takes("top", 0.1, 1.6).judge().findings
+    assert finding.inside == []
+
+
+def test_the_line_with_the_most_excess_comes_first_however_it_is_spread(script):
+    job = script("for row in rows:\n    for x in rows:\n        a()\n        b()\n    other(rows)")
+    job.runs("for row", 1000, 4000).runs("for x", 10**6, 16 * 10**6)
+    job.takes("a()", 0.2, 3.2).takes("b()", 0.2, 3.2).takes("other(", 0.3, 4.8)
+    assert job.blamed(job.judge()) == [job.statement("for x"), job.statement("other(")]
+
+
+@pytest.mark.parametrize(("changes", "blamed"), [(0, "    check(rows)"), (9, "copy(")])
+def test_a_caller_is_blamed_only_for_handing_down_the_same_data(script, changes, blamed):
+    job = script("def check(data):\n    copy(kept)\nfor row in rows:\n    check(rows)")
+    job.runs("for row", 1000, 4000).runs("def check", 1000, 4000)
+    job.sees("copy(", "data", "list", [1000], [4000], varies=True, rises=changes, falls=changes)
+    result = job.takes(["check(rows)", "copy("], 1, 16).judge()
+    assert job.blamed(result) == [job.statement(blamed)]
 
 
 def test_a_quadratic_part_does_not_hide_behind_linear_work_in_the_same_call(script):

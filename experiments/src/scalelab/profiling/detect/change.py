@@ -1,8 +1,10 @@
 """Which parts of a script take longer, or more memory, than they did in an earlier version."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import product
+from operator import attrgetter
 from statistics import NormalDist, median
 
 from scalelab.profiling.detect.constants import (
@@ -12,8 +14,10 @@ from scalelab.profiling.detect.constants import (
     SHARE_OF_STEPS,
     SLOWDOWN,
 )
+from scalelab.profiling.detect.pace import Pace
 from scalelab.profiling.model.edit import Edit, Part
 from scalelab.profiling.model.recording import Measurement
+from scalelab.profiling.recorder.recording import Stack
 
 Runs = tuple[list[Measurement], list[Measurement]]
 
@@ -36,7 +40,8 @@ class Changes:
 
 
 def find_changes(runs: Runs, edit: Edit) -> Changes:
-    costs = [[_costs(run, side, edit, "cpu") for run in runs[side]] for side in (0, 1)]
+    pace = Pace([*runs[0], *runs[1]])
+    costs = [[_costs(run, side, edit, pace.cpu) for run in runs[side]] for side in (0, 1)]
     totals = [[sum(cost.values()) for cost in side] for side in costs]
     before, floor = min(totals[0]), LEAST_SAMPLES * runs[1][0].main.interval
     matters = max(SHARE_OF_STEPS * before, floor)
@@ -71,7 +76,7 @@ def find_changes(runs: Runs, edit: Edit) -> Changes:
 
 def _takes_more_memory(runs: Runs, edit: Edit) -> list[Worsening]:
     old, new = max(run.peak_bytes for run in runs[0]), min(run.peak_bytes for run in runs[1])
-    before, after = (_costs(runs[side][0], side, edit, "page_faults") for side in (0, 1))
+    before, after = (_costs(runs[s][0], s, edit, attrgetter("page_faults")) for s in (0, 1))
     if new - old < max(SLOWDOWN * old, LEAK_BYTES) or not after:
         return []
     part = max(after, key=lambda each: after[each] - before.get(each, 0))
@@ -85,7 +90,9 @@ def _is_larger(old: list[float], new: list[float]) -> bool:
     return 1 - NormalDist(pairs / 2, spread).cdf(wins) < CHANGE_CHANCE
 
 
-def _costs(run: Measurement, side: int, edit: Edit, figure: str) -> dict[Part, float]:
+def _costs(
+    run: Measurement, side: int, edit: Edit, figure: Callable[[Stack], float]
+) -> dict[Part, float]:
     """Of each part, with the libraries and the new files that it calls."""
     costs: dict[Part, float] = defaultdict(float)
     for process in run.processes:
@@ -93,7 +100,5 @@ def _costs(run: Measurement, side: int, edit: Edit, figure: str) -> dict[Part, f
             frames = (process.frames[index] for index in stack.frames)
             parts = [edit.part(side, frame.file, frame.line) for frame in frames if frame.is_users]
             if parts:  # an edited line answers for what it calls
-                costs[next((part for part in parts[::-1] if part.diff), parts[-1])] += getattr(
-                    stack, figure
-                )
+                costs[next((part for part in parts[::-1] if part.diff), parts[-1])] += figure(stack)
     return costs

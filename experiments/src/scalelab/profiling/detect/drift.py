@@ -22,6 +22,7 @@ from scalelab.profiling.detect.constants import (
     TIME_STRETCHES,
     WARM_UP,
 )
+from scalelab.profiling.detect.pace import speeds
 from scalelab.profiling.model.tree import Amount, Node, Paths
 from scalelab.profiling.recorder.recording import BACKWARD, Bucket, Process, Timeline
 
@@ -77,23 +78,26 @@ def find_leak(timeline: Timeline) -> Leak | None:
         )
         is_large = rise >= max(LEAK_BYTES, LEAK_BYTES_A_STEP * steps)
         if is_large and steady[-1] and goes_on and sum(steady) >= len(steady) - 1:
-            latest = timeline.buckets[-1]
-            held = latest.cuda if memory == "cuda" else latest.memory
+            before, held = (
+                bucket.cuda if memory == "cuda" else bucket.memory
+                for bucket in (lowest[0], timeline.buckets[-1])
+            )
             # The median leaves out a single jump, such as a census's own memory, and the mean
             # evens out a buffer that grows in ever larger chunks.
             apart = [later.last_step - earlier.last_step for earlier, later in pairwise(lowest)]
             rate = median(increase / n for increase, n in zip(increases, apart, strict=True))
-            return Leak(memory, min(rate, rise / steps), held, rise / max(1, held - rise))
+            return Leak(memory, min(rate, rise / steps), held, rise / max(1, before))
     return None
 
 
 def find_slowdown(process: Process, timeline: Timeline, paths: Paths) -> Slowdown | None:
     buckets = [bucket for bucket in timeline.buckets if not bucket.is_slowed]
     root = Node.root(TIME_STRETCHES)
-    stretches = _stretches(buckets, TIME_STRETCHES)
+    stretches, speed = _stretches(buckets, TIME_STRETCHES), speeds(buckets)
     for column, stretch in enumerate(stretches):
-        scale = 1 / sum(bucket.steps for bucket in stretch)
+        steps = sum(bucket.steps for bucket in stretch)
         for bucket in stretch:
+            scale = speed[bucket.last_step] / steps
             for index, (cpu, _, _) in bucket.stacks.items():
                 root.add(paths.of(process, process.stacks[index]), column, Amount(cpu * scale))
     slowdown = Slowdown([], root)

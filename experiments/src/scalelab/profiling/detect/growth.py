@@ -19,6 +19,7 @@ from scalelab.profiling.detect.constants import (
     TIME_MARGINS,
 )
 from scalelab.profiling.detect.expectation import Steps, find_steps, stacks_of
+from scalelab.profiling.detect.pace import Pace
 from scalelab.profiling.detect.sizes import Comparison
 from scalelab.profiling.model.recording import Both
 from scalelab.profiling.model.tree import Amount, Key, Node, Paths
@@ -71,12 +72,13 @@ def judge(
     paths = Paths(comparison.sources, joins_callbacks=True)
     judgement = Judgement(find_steps(comparison, paths, expect, is_full_batch))
     trees, total, steps = [Node.root(2), Node.root(2)], 0.0, judgement.steps
+    pace = Pace([*comparison.runs.small, *comparison.runs.large])
     costs: dict[Site, list[float]] = defaultdict(lambda: [0.0, 0.0])
     for column, runs in enumerate(comparison.runs):
         for run, process, stack in stacks_of(runs):
             path = paths.of(process, stack)
             scale = 1 / len(runs)
-            value = stack.cpu * scale if measure == "time" else stack.bytes / len(runs)
+            value = pace.cpu(stack) * scale if measure == "time" else stack.bytes / len(runs)
             total += value * column
             if not (value and path) or any(k.is_users and is_allowed(k.file, k.line) for k in path):
                 continue
@@ -127,7 +129,8 @@ class _Test:
             return False
         # Code that runs only at the smaller size did the work that other code does at the larger.
         gone = sum(child.amounts[0].value for child in _vanished(node))
-        if sum(self.visit(child, judgement, displaced + gone) for child in node.children.values()):
+        parts = [*node.children.values(), node.without_children()] if node.children else []
+        if sum(self.visit(part, judgement, displaced + gone) for part in parts):
             return True
         small, large = node.amounts[0].value + displaced, node.amounts[1].value
         errors, margin = self._errors(node), TIME_MARGINS[self.expected]
@@ -144,7 +147,8 @@ class _Test:
         is_certain = is_above and beyond(margin - INDIFFERENCE, -1) > 0
         is_clear = not is_above and beyond(margin + INDIFFERENCE, +1) < self.matters
         # A count is exact, so the clock need only agree that the excess is there and matters.
-        if not is_clear and self._runs_too_often(node, margin):
+        # Not within steps, where a helper's count may be that of its use in set-up.
+        if self.expected and not is_clear and self._counted_exponent(node) > self.expected + margin:
             is_certain |= beyond(0, -1) > 0 and beyond(0, 0) >= self.matters
         has_grown = is_certain and not self._is_chance(node)
         spread = [STANDARD_ERRORS / math.sqrt(2) * error for error in errors]
@@ -162,16 +166,19 @@ class _Test:
             judgement.near.append(growth)
         return has_grown
 
-    def _runs_too_often(self, node: Node, margin: float) -> bool:
-        """Only outside steps: a helper's count within them may be that of its use in set-up."""
-        if not (self.expected and node.key.is_users):
-            return False
+    def _counted_exponent(self, node: Node) -> float:
+        """That of its statement's executions or trips, or of the items that it builds anew."""
         comparison = self.comparison
-        statement = comparison.sources.statement(node.key.file, node.key.line)
-        return any(
-            small and comparison.exponent(small, large) > self.expected + margin
-            for small, large in (comparison.executions(statement), comparison.trips(statement))
-        )
+        key = [each.key for each in node.lineage() if each.key.is_users][-1]
+        statement = comparison.sources.statement(key.file, key.line)
+        counts = comparison.executions(statement), comparison.trips(statement)
+        executions, trips = (comparison.exponent(*each) if each.small else 0 for each in counts)
+        rebuilt = [
+            comparison.exponent(*(math.prod(operand.shape) for operand in both))
+            for name, both in comparison.growing(statement.scope).items()
+            if name in statement.assigns & statement.reads and both.large.varies
+        ]
+        return max(trips, executions + min(1, max(rebuilt, default=0)))
 
     def _is_chance(self, node: Node) -> bool:
         """Among many statements with few samples, one gets too few at the smaller size by luck."""

@@ -1,6 +1,7 @@
 """The answer for a script that was run at several sizes, from its recording alone."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass
 
 from scalelab.profiling.detect.constants import (
@@ -9,6 +10,7 @@ from scalelab.profiling.detect.constants import (
     LEAST_SAMPLES,
     LEAST_SIZE_RATIO,
     LEAST_STEPS,
+    SHARE_OF_RUN,
     SHARE_OF_STEPS,
 )
 from scalelab.profiling.detect.expectation import FULL_BATCH, uses_all_rows
@@ -24,7 +26,7 @@ from scalelab.profiling.model.recording import Both, Recording
 from scalelab.profiling.model.result import Evidence, Expectation, Finding, Line, Result
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.recorder.protocol import Change, Mode
-from scalelab.profiling.recorder.recording import BACKWARD, Site
+from scalelab.profiling.recorder.recording import BACKWARD, Process, Site
 from scalelab.profiling.request import Request
 
 _MOST_FINDINGS = 8
@@ -115,10 +117,11 @@ def _expectation(judgement: Judgement, timed: Comparison, request: Request) -> E
 
     counted = timed.first.large.counts
     repeated = [site for site in judgement.costs if counted[site] >= LEAST_STEPS]
+    fixed = judgement.steps.sites - _in_imports(timed.first.large.main)
     step = (
         BACKWARD
         if counted[BACKWARD] >= LEAST_REPEATS
-        else max(judgement.steps.sites or repeated, key=cost, default=None)
+        else max(fixed or repeated, key=cost, default=None)
     )
     is_fixed = (
         step is not None
@@ -137,6 +140,18 @@ def _expectation(judgement: Judgement, timed: Comparison, request: Request) -> E
         ],
         step and _place(step, timed),
     )
+
+
+def _in_imports(process: Process) -> set[Site]:
+    """What repeats while a module is imported, and is too quick to be the script's work."""
+    seconds: dict[Site, float] = defaultdict(float)
+    outside: set[Site] = set()
+    for stack in process.stacks:
+        for site in (process.sites[index] for index in stack.within):
+            seconds[site] += stack.wall
+            if not process.is_importing(stack):
+                outside.add(site)
+    return {site for site in seconds if seconds[site] < SHARE_OF_RUN * process.seconds} - outside
 
 
 def _place(site: Site, timed: Comparison) -> Line | None:

@@ -58,10 +58,10 @@ def assess_steps(recording: Recording, request: Request, sources: Sources) -> As
             slow.evidence.steps_until_full = leak.evidence.steps_until_full
             if unique.get((leak.file, leak.line)) is leak:
                 del unique[leak.file, leak.line]
-    findings = [
-        *(each.finding for each in explained),
-        *(f for f in [*slowing, *leaking] if unique.get((f.file, f.line)) is f),
-    ]
+    drifting = [f for f in [*slowing, *leaking] if unique.get((f.file, f.line)) is f]
+    # What slows beside a known holder is most likely its doing.
+    drifting.sort(key=lambda finding: not finding.evidence.holder)
+    findings = [*(each.finding for each in explained), *drifting]
     findings = [f for f in findings if not request.allows(f.file, f.line)]
     if steps < LEAST_STEPS:
         doubts.insert(
@@ -122,10 +122,21 @@ def slowdowns(
             name = finding and finding.evidence.holder
             if finding and name and _is_still_fed(name, process, timeline):
                 findings.setdefault(finding.evidence.holder, finding)
-    # What slows beside a known holder is most likely its doing.
+            elif finding and not notes:
+                notes = _unsteady_rise(finding)
     known = [finding for finding in findings.values() if finding.evidence.holder]
     kept = known or [*findings.values()]
     return [f for f in kept if not request.allows(f.file, f.line)], [] if kept else notes
+
+
+def _unsteady_rise(finding: Finding) -> list[str]:
+    early, late = (1000 * seconds for seconds in finding.evidence.seconds_per_execution)
+    place = finding.time_shows
+    note = (
+        f"{place.file}:{place.line} went from {early:,.1f} to {late:,.1f} ms a step, but not "
+        "steadily. Run longer, with --seconds, to see whether it levels off."
+    )
+    return [note] if late > 2 * early else []
 
 
 def _is_still_fed(name: str, process: Process, timeline: Timeline) -> bool:
@@ -165,7 +176,7 @@ def _leaks(
         ):
             buffers.append(f"{holder.name} is still filling, up to its limit of {holder.limit:,}.")
             continue
-        if holder and leak.growth < 1 and is_output(holder, sources):
+        if holder and leak.growth < 1 and is_output(holder, process, timeline, sources):
             buffers.append(
                 f"{holder.name} gathers {leak.bytes_per_step / 1000:,.0f} kB a step. The script "
                 "uses it after the loop, so it was taken for its result."

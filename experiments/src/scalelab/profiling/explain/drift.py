@@ -132,13 +132,14 @@ def holder_of(leak: Leak, process: Process) -> Holder | None:
     return best
 
 
-def is_output(holder: Holder, sources: Sources) -> bool:
+def is_output(holder: Holder, process: Process, timeline: Timeline, sources: Sources) -> bool:
     """Whether it holds only its own plain data, and the script reads it once the steps are over."""
     is_plain = not (holder.holds_views or holder.holds_graphs or holder.holds_callables)
-    if not (is_plain and holder.kind == "container" and holder.fed_at):
+    if not (is_plain and holder.kind == "container"):
         return False
     name = holder.name.rpartition(".")[2]
-    for frame in holder.fed_at:
+    # A run may end before any step has been traced.
+    for frame in holder.fed_at or _takes_most_memory(process, timeline):
         feeder = sources.statement(frame.file, frame.line)
         for loop in feeder.loops[:1]:
             end = max(statement.line for statement in loop.below())
@@ -193,7 +194,7 @@ def slowdown_finding(
         cause = causes.ACCUMULATION if _is_rebuilt(holder, statement, sources) else causes.HISTORY
         if holder.holds_callables:
             path, cause = _feeding_path(holder), _kept_cause(holder)
-    elif _batches_grow(statements, process):
+    elif _batches_grow(statements, process, sources):
         return None
     if holder and holder.limit:
         return None
@@ -298,13 +299,19 @@ def _is_self_fed(holder: Holder, sources: Sources) -> bool:
     return name in {read.rpartition(".")[2] for read in feeder.reads}
 
 
-def _batches_grow(statements: list[Statement], process: Process) -> bool:
-    seen = [pair for s in statements for pair in process.operands.get(s.scope, {}).items()]
+def _batches_grow(statements: list[Statement], process: Process, sources: Sources) -> bool:
+    """Whether an array that went on growing is handed down the calls to the last statement."""
+    seen = {name for s in statements for name in process.operands.get(s.scope, {})}
     # Two censuses cannot tell a trend from chance, so they count only for an array not seen here.
-    counted = [h for h in process.holders if h.kind == "variable" and h.name not in dict(seen)]
-    return any(operand.growth > 1 + SLOWDOWN for _, operand in seen) or any(
-        holder.type in ("Tensor", "ndarray") for holder in counted
-    )
+    arrays = [h for h in process.holders if h.kind == "variable" and h.type in _ARRAYS[:2]]
+    counted, is_handed = {holder.name for holder in arrays} - seen, False
+    for statement in statements:
+        operands = process.operands.get(statement.scope, {})
+        growing = counted | {name for name in operands if operands[name].growth > 1 + SLOWDOWN}
+        growing |= statement.parameters if is_handed else set()
+        used = {name for each in (statement, *statement.loops) for name in each.reads}
+        is_handed = not growing.isdisjoint(_made_from(used | statement.assigns, statement, sources))
+    return is_handed
 
 
 def _feeding_path(holder: Holder) -> list[Frame]:

@@ -36,7 +36,7 @@ def explain_growth(
         origins = [origin for origin in origins if not origin.can_be_tried]
     explained: dict[object, Explained] = {}
     # The clock ranks them where it can tell.
-    for growth in sorted(grown, key=lambda each: (each.measure != "time", -each.share)):
+    for growth in sorted(grown, key=lambda each: (each.measure != "time", -_share(each, timed))):
         chain = descend(growth.node, growth.excess).lineage()
         found = _origins_behind(chain, origins)
         for origin in found:
@@ -49,6 +49,13 @@ def explain_growth(
             if (finding.file, finding.line) not in explained and not _repeats(finding, explained):
                 explained[finding.file, finding.line] = Explained(finding)
     return [*explained.values()]
+
+
+def _share(growth: Growth, timed: Comparison) -> float:
+    """That of the line to blame, whose excess may be spread over many statements below it."""
+    chain = descend(growth.node, growth.excess).lineage()
+    blamed = chain[_where_the_factor_enters(chain, growth, timed)]
+    return growth.share * max(1, growth.excess(blamed) / growth.excess(growth.node))
 
 
 def _repeats(finding: Finding, explained: dict[object, Explained]) -> bool:
@@ -206,10 +213,12 @@ def _only_gets_the_data(statement: Statement, timed: Comparison) -> bool:
     """Whether its function is handed all of the data again and again, and nothing else new."""
     if statement.function is None:
         return False
-    names = [argument.arg for argument in statement.function.args.args if argument.arg != "self"]
+    names = statement.parameters
     operands, growing = timed.operands(statement.scope), timed.growing(statement.scope)
     top = timed.sources.statement(statement.file, int(statement.scope.rpartition(":")[2]))
     calls = timed.executions(top.inside[-1] if top.inside else top).large or 0
+    # What is now large and now small, as in a recursion, is not the same data again.
+    growing = {name: both for name, both in growing.items() if not _comes_and_goes(both.large)}
     others = [operands[name].large for name in names if name in operands and name not in growing]
     is_all = not any(each.varies or each.type in ("int", "float") for each in others)
     is_generator = any(each.has(ast.Yield, ast.YieldFrom) for each in top.below())
@@ -219,6 +228,10 @@ def _only_gets_the_data(statement: Statement, timed: Comparison) -> bool:
         and not is_generator
         and not growing.keys().isdisjoint(names)
     )
+
+
+def _comes_and_goes(operand: Operand) -> bool:
+    return bool(operand.rises and operand.falls)
 
 
 def _accumulates(statement: Statement, timed: Comparison) -> bool:

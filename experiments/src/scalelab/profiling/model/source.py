@@ -39,6 +39,12 @@ class Statement:
         """The key of its function's operands."""
         return f"{self.file}:{first_line(self.function) if self.function else 1}"
 
+    @property
+    def parameters(self) -> set[str]:
+        """Those of its function, without `self`."""
+        nodes = ast.walk(self.function.args) if self.function else ()
+        return {node.arg for node in nodes if isinstance(node, ast.arg)} - {"self"}
+
     @cached_property
     def parts(self) -> list[ast.AST]:
         """Its own nodes, without those of the statements inside it."""

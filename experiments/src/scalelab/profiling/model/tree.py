@@ -1,7 +1,7 @@
 """Stacks as paths through a tree of loops, statements and library functions."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from scalelab.profiling.model.source import Sources
@@ -56,6 +56,16 @@ class Node:
             else:
                 child = Node(key, [Amount() for _ in self.amounts], node)
                 node = node.children.setdefault(key, child)
+
+    def without_children(self) -> "Node":
+        """A twin that has only what was spent in the line itself, and not in what it calls."""
+        own = [replace(amount) for amount in self.amounts]
+        for child in self.children.values():
+            for total, part in zip(own, child.amounts, strict=True):
+                total.value = max(0.0, total.value - part.value)
+                total.variance = max(0.0, total.variance - part.variance)
+                total.samples -= part.samples
+        return Node(self.key, own, self.parent)
 
     def lineage(self) -> list["Node"]:
         """From below the root down to this one."""

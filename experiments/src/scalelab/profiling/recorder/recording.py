@@ -57,6 +57,8 @@ class Stack:
     page_faults: int = 0
     bytes: int = 0
     tensor: Tensor | None = None
+    yardsticks: float = 0.0
+    """Its CPU time, in units of what a fixed piece of work took at the time."""
 
 
 @dataclass
@@ -88,6 +90,8 @@ class Bucket:
     """CPU seconds, wall seconds and page faults, by the index of a stack."""
     is_slowed: bool = False
     """By the probe, so that only its memory counts."""
+    yardstick: float = 0.0
+    """The seconds that a fixed piece of work took meanwhile. A busy machine makes it longer."""
 
 
 @dataclass
@@ -224,3 +228,6 @@ class Process:
     ending: Literal["running", "finished", "stopped"] = "running"
     is_sampled: bool = True
     notes: list[str] = field(default_factory=list)
+
+    def is_importing(self, stack: Stack) -> bool:
+        return [self.frames[index].function for index in stack.frames].count("<module>") > 1

@@ -88,7 +88,7 @@ def _count_hot_files(run: Measurement, runner: Runner, share: float) -> bool:
     for process in run.processes:
         for stack in process.stacks:
             frames = [process.frames[index] for index in stack.frames]
-            if [frame.function for frame in frames].count("<module>") < 2:  # not in an import
+            if not process.is_importing(stack):
                 for file in {frame.file for frame in frames if frame.is_users}:
                     seconds[file] += stack.cpu
     hot, left, total = [], _MOST_COUNTED_BYTES, max(seconds.values(), default=0)

@@ -49,7 +49,9 @@ def _thirds(buckets: list[Bucket]) -> tuple[list[Bucket], ...]:
 
 
 def _cpu_a_step(buckets: list[Bucket]) -> float:
-    return _median([sum(cpu for cpu, _, _ in b.stacks.values()) / b.steps for b in buckets])
+    """In yardsticks, which a busy machine does not change."""
+    costs = [(sum(cpu for cpu, _, _ in b.stacks.values()) / b.steps, b.yardstick) for b in buckets]
+    return _median([cpu / yardstick if yardstick else 0.0 for cpu, yardstick in costs])
 
 
 def _median(values: list[float]) -> float:

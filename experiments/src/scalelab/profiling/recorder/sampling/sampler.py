@@ -15,6 +15,7 @@ from .functions import FunctionProfile
 from .stacks import Chain, Entry, Pending, Stacks
 from .timer import Timer
 from .values import collector_held
+from .yardstick import Yardstick
 
 # Short runs need fine samples. A longer one still gets more of them, at less cost a second.
 _INTERVALS = {"time": (0.001, 0.01), "steps": (0.002, 0.04), "bytes": (0.01, 0.01)}
@@ -46,6 +47,8 @@ class Sampler:
         self._suspensions, self._is_due, self._is_running = 0, False, False
         self._quiet, self.pool_seconds = 0, 0.0
         self._thread_clocks: dict[int, float] = {}
+        self._yardstick = Yardstick()
+        self.yardstick = self._yardstick.seconds
         self._started = time.perf_counter()
         self._last = self._suspended_at = _clocks()
 
@@ -116,6 +119,7 @@ class Sampler:
         now, last = self._suspended_at, self._last
         wall, user, system, faults, own, waits = map(sub, now, last)
         self._last, self.count = now, self.count + 1
+        self.yardstick = self._yardstick.since_last_sample(now[0])
         # Past a threshold of the allocator, the kernel maps and frees fresh pages for each large
         # array, in any script. So its time counts only in stretches without page faults.
         self._quiet = 0 if faults else self._quiet + 1
@@ -159,6 +163,7 @@ class Sampler:
         self.pending.note(entry)
         stack = entry.stack
         stack.cpu += cpu
+        stack.yardsticks += cpu / self.yardstick
         stack.wall += wall
         stack.samples += 1
         # A late sample of the main thread has waited for one native call, and so is exact. Another

@@ -163,5 +163,5 @@ class Pending:
             new.tensor = old.tensor
 
 
-_FIGURES = ("cpu", "wall", "idle", "samples", "variance", "page_faults", "bytes")
+_FIGURES = ("cpu", "wall", "idle", "samples", "variance", "page_faults", "bytes", "yardsticks")
 _figures_of = attrgetter(*_FIGURES)

@@ -66,7 +66,7 @@ class Follower:
             self._has_seen_model = any(code.co_name == "_call_impl" for code in chain.codes)
         step = self.election.step
         if step and (writer := self._writers.get(step)):
-            writer.charge(entry.index, cpu, wall, faults)
+            writer.charge(entry.index, cpu, wall, faults, self._sampler.yardstick)
             step.is_armed |= writer.is_due(self._sampler.seconds)
 
     def hold_election(self) -> None:

@@ -15,8 +15,10 @@ class TimelineWriter:
     def _open(self, step: int, now: float) -> None:
         self._first_step, self._opened = step, now
         self._stacks: dict[int, tuple[float, float, int]] = {}
+        self._samples, self._yardsticks = 0, 0.0
 
-    def charge(self, stack: int, cpu: float, wall: float, faults: int) -> None:
+    def charge(self, stack: int, cpu: float, wall: float, faults: int, yardstick: float) -> None:
+        self._samples, self._yardsticks = self._samples + 1, self._yardsticks + yardstick
         before = self._stacks.get(stack, (0.0, 0.0, 0))
         self._stacks[stack] = before[0] + cpu, before[1] + wall, before[2] + faults
 
@@ -28,7 +30,8 @@ class TimelineWriter:
         buckets = self.timeline.buckets
         if step > self._first_step:
             steps, wall = step - self._first_step, now - self._opened
-            buckets.append(Bucket(step, steps, wall, *usage, self._stacks, is_slowed))
+            yardstick = self._yardsticks / max(1, self._samples)
+            buckets.append(Bucket(step, steps, wall, *usage, self._stacks, is_slowed, yardstick))
             self.timeline.ends_at = now
         if len(buckets) >= _MOST_BUCKETS:
             buckets[:] = map(_merged, buckets[::2], buckets[1::2])
@@ -41,6 +44,7 @@ def _merged(first: Bucket, second: Bucket) -> Bucket:
     for stack, (cpu, wall, faults) in second.stacks.items():
         before = stacks.get(stack, (0.0, 0.0, 0))
         stacks[stack] = before[0] + cpu, before[1] + wall, before[2] + faults
+    read = [bucket.yardstick for bucket in (first, second) if bucket.yardstick]
     return Bucket(
         second.last_step,
         first.steps + second.steps,
@@ -50,4 +54,5 @@ def _merged(first: Bucket, second: Bucket) -> Bucket:
         min(first.cuda, second.cuda),
         stacks,
         first.is_slowed or second.is_slowed,
+        sum(read) / max(1, len(read)),
     )

@@ -1,0 +1,25 @@
+"""CPU times as they would have been, had the machine run equally fast throughout."""
+
+from collections.abc import Iterable
+from statistics import median
+
+from scalelab.profiling.model.recording import Measurement
+from scalelab.profiling.recorder.recording import Bucket, Stack
+
+
+class Pace:
+    """The machine's mean speed over some runs. What has no yardstick is taken as it is."""
+
+    def __init__(self, runs: Iterable[Measurement]) -> None:
+        stacks = [s for run in runs for p in run.processes for s in p.stacks if s.yardsticks > 0]
+        yardsticks = sum(stack.yardsticks for stack in stacks)
+        self._yardstick = sum(stack.cpu for stack in stacks) / yardsticks if stacks else 0.0
+
+    def cpu(self, stack: Stack) -> float:
+        return stack.yardsticks * self._yardstick if stack.yardsticks > 0 else stack.cpu
+
+
+def speeds(buckets: list[Bucket]) -> dict[int, float]:
+    """The machine's, as a multiple of its usual speed, by the last step of each bucket."""
+    usual = median([bucket.yardstick for bucket in buckets if bucket.yardstick] or [0.0])
+    return {each.last_step: usual / each.yardstick if each.yardstick else 1.0 for each in buckets}
