@@ -2,8 +2,9 @@
 
 import sys
 import tempfile
+from itertools import pairwise
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 
 from scoring import diagnose
 from timing import run_timed
@@ -17,14 +18,16 @@ import sys, time, torch
 torch.set_num_threads(1)
 model = torch.nn.Sequential(torch.nn.Linear(256, 256), torch.nn.ReLU(), torch.nn.Linear(256, 1))
 optimizer, data = torch.optim.Adam(model.parameters()), torch.randn(5000, 256)
-started = time.perf_counter()
+times = [time.perf_counter()] * (int(sys.argv[1]) + 1)
 for step in range(int(sys.argv[1])):
     optimizer.zero_grad()
     model(data[torch.randint(5000, (128,))]).square().mean().backward()
     optimizer.step()
-print(time.perf_counter() - started)
+    times[step + 1] = time.perf_counter()
+print(*times)
 """
-LOOP_STEPS, PAIRS = 10_000, 7  # 15 s or more; two plain runs can differ by a tenth
+LOOP_STEPS, PAIRS = 12_000, 5  # 15 s or more
+BLOCK = 50
 QUICK = "import sys\nfor step in range(int(sys.argv[1])):\n    total = sum(range(3000))"
 CROWDED = """
 import time
@@ -48,18 +51,34 @@ def overhead(folder):
 
     def seconds(words):
         lines = run_timed(words, folder).output.splitlines()
-        return next(float(line) for line in lines if line[:1].isdigit())
+        return loop_seconds(next(line for line in lines if line[:1].isdigit()))
 
     def followed():
         record, _ = diagnose(folder, [], command)
-        return float(Path(folder, "results", record["id"], "run.log").read_text())
+        return loop_seconds(Path(folder, "results", record["id"], "run.log").read_text())
 
-    ratios = sorted(followed() / seconds([sys.executable, *command]) for _ in range(PAIRS))
-    ratio, spread = median(ratios), f"{ratios[0]:.2f} to {ratios[-1]:.2f}"
-    print(f"a sound loop takes {ratio:.2f} times as long ({spread} in {PAIRS} pairs; goal 1.1)")
+    pairs = [(followed(), seconds([sys.executable, *command])) for _ in range(PAIRS)]
+    for at, method in enumerate(["by the clock", "at the machine's best speed"]):
+        ratios = sorted(ours[at] / plain[at] for ours, plain in pairs)
+        ratio, spread = median(ratios), f"{ratios[0]:.2f} to {ratios[-1]:.2f} in {PAIRS} pairs"
+        print(f"a sound loop takes {ratio:.2f} times as long, {method} ({spread})")
+    plain = median(plain[1] for _, plain in pairs)
     for name, words in tools.items():
-        print(f"  under {name}: {seconds(words) / seconds([sys.executable, *command]):.2f}")
+        print(f"  under {name}: {seconds(words)[1] / plain:.2f}")
+    print("  the goal is 1.1")
     return ratio <= 1.1
+
+
+def loop_seconds(output):
+    """By the clock, and as if the machine, whose speed swings by half, had always been at its best.
+
+    For that, each block of steps is scaled until its median step is that of the quickest blocks.
+    A pause stays in its block's sum, and a cost in every step stays in the medians.
+    """
+    steps = [later - earlier for earlier, later in pairwise(map(float, output.split()))]
+    blocks = [steps[start : start + BLOCK] for start in range(0, len(steps), BLOCK)]
+    best = quantiles(map(median, blocks), n=50)[0]
+    return sum(steps), sum(sum(block) * best / median(block) for block in blocks)
 
 
 def bounds(folder):

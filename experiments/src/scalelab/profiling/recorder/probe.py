@@ -180,7 +180,7 @@ class Probe:
         if now >= self._next_save:  # a kill for want of memory gives no warning
             with self._follower.meter.excluding():
                 self._save()
-            self._next_save = now + max(0.5, 100 * (time.thread_time() - done))
+            self._next_save = now + max(0.5, 200 * (time.thread_time() - done))
 
     def _stop_script(self) -> NoReturn:
         Path(self._task.folder, STOP_FILE).touch()

@@ -17,7 +17,8 @@ LinesOf = Callable[[int], Iterable[Hashable]]
 
 
 def hint_of_growth(buckets: list[Bucket], lines_of: LinesOf) -> Hint:
-    """It is faint if a busy machine could explain it: that slows every line alike."""
+    """It is faint if a busy machine could explain it: that slows every line alike, and some code
+    more than the yardstick."""
     if len(buckets) < _LEAST_BUCKETS:
         return None
     held = [min(bucket.memory + bucket.cuda for bucket in part) for part in _thirds(buckets)]
@@ -31,16 +32,18 @@ def hint_of_growth(buckets: list[Bucket], lines_of: LinesOf) -> Hint:
     if took[2] <= _TIME_RISE * min(took[:2]) or took[2] <= took[1]:
         return None
     early = [b for b in buckets if b.last_step <= buckets[-1].last_step / 4] or buckets[:1]
-    has_doubled = _cpu_a_step(parts[2]) > 2 * _cpu_a_step(early)
-    return "clear" if has_doubled or _has_a_line_gained(parts[0], parts[2], lines_of) else "faint"
+    was, now = _cpu_a_step(early), _cpu_a_step(parts[2])
+    if now > 2 * was or _has_a_line_gained(parts[0], parts[2], lines_of):
+        return "clear"
+    return "faint" if now > _TIME_RISE * was else None
 
 
 def are_steps_level(buckets: list[Bucket]) -> bool:
     """Whether the latest third of the steps took about as long as the first, or less."""
     if len(buckets := [bucket for bucket in buckets if not bucket.is_slowed]) < _LEAST_BUCKETS:
         return False
-    early, _, late = ([each.wall / each.steps for each in part] for part in _thirds(buckets))
-    return _median(late) < _LEVEL * _median(early)
+    early, _, late = _thirds(buckets)
+    return _cpu_a_step(late) <= _LEVEL * _cpu_a_step(early)
 
 
 def _thirds(buckets: list[Bucket]) -> tuple[list[Bucket], ...]:
@@ -49,14 +52,13 @@ def _thirds(buckets: list[Bucket]) -> tuple[list[Bucket], ...]:
 
 
 def _cpu_a_step(buckets: list[Bucket]) -> float:
-    """In yardsticks, which a busy machine does not change."""
-    costs = [(sum(cpu for cpu, _, _ in b.stacks.values()) / b.steps, b.yardstick) for b in buckets]
-    return _median([cpu / yardstick if yardstick else 0.0 for cpu, yardstick in costs])
-
-
-def _median(values: list[float]) -> float:
-    """Importing `statistics` would load `decimal` and `fractions` into the script."""
-    return sorted(values)[len(values) // 2]
+    """The median, in yardsticks, which a busy machine does not change."""
+    costs = sorted(
+        sum(cpu for cpu, _, _ in bucket.stacks.values()) / bucket.steps / bucket.yardstick
+        for bucket in buckets
+        if bucket.yardstick
+    )
+    return costs[len(costs) // 2] if costs else 0.0
 
 
 def _has_a_line_gained(early: list[Bucket], late: list[Bucket], lines_of: LinesOf) -> bool:

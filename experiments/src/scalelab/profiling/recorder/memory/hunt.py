@@ -27,7 +27,7 @@ from .usage import cuda_limit, memory_limit
 _LEAST_STEPS_APART, _MOST_WATCHED, _LEAST_WATCHED = 6, 10, 4
 # Unless the last found something, a further hunt must leave the script nearly all of the time.
 _SHARE_OF_TIME, _FREE_SECONDS = 0.02, 1.0
-_SECONDS_AN_OBJECT = 5e-7
+_SECONDS_AN_OBJECT = 1e-6
 
 
 class Hunt:
