@@ -8,9 +8,9 @@ from dataclasses import replace
 import pytest
 
 from scalelab.profiling.detect.drift import Leak, Slowdown, find_leak, find_slowdown
-from scalelab.profiling.explain.by_steps import slowdowns
-from scalelab.profiling.explain.drift import holder_of, is_output, slowdown_finding
-from scalelab.profiling.model.recording import Measurement
+from scalelab.profiling.explain.by_steps import assess_steps, slowdowns
+from scalelab.profiling.explain.drift import holder_of, is_output, leak_finding, slowdown_finding
+from scalelab.profiling.model.recording import Measurement, Recording
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.model.tree import Amount, Node, Paths
 from scalelab.profiling.recorder.memory.hints import are_steps_level, hint_of_growth
@@ -67,6 +67,36 @@ def test_only_a_rise_that_goes_on_is_a_leak_or_a_slowdown(name, seed):
     assert bool(leak) == rises
     assert bool(slowdown and slowdown.nodes) == rises
     assert not rises or [node.key.line for node in slowdown.nodes] == [2]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_rise_that_gets_ever_steeper_is_no_change_of_phase(seed):
+    slow = timeline(work=lambda t: 0.004 / (1 - 0.98 * t), seed=seed)
+    assert [node.key.line for node in find_slowdown(PROCESS, slow, Paths(SOURCES)).nodes] == [2]
+
+
+def test_a_small_process_does_not_make_a_small_rise_large():
+    run = timeline(memory=lambda t: 40 * MB * t - 190 * MB)
+    assert find_leak(run).growth < 0.5
+
+
+def test_a_container_that_no_line_was_seen_to_feed_is_blamed_where_the_step_uses_it():
+    sources = Sources(
+        {"job.py": "for step in steps:\n    day = work()\n    days.append(day)"}, False
+    )
+    holder, leak = Holder("container", "days", "list", 400, 1, 50), Leak("heap", 50, 0, 1)
+    assert leak_finding(leak, holder, PROCESS, timeline(), sources).line == 3
+
+
+def test_a_slowdown_without_a_holder_comes_after_a_leak_that_has_one():
+    run = timeline(work=lambda t: 0.005 + 0.03 * t, memory=lambda t: 400 * MB * t)
+    holder = Holder("unseen", "part", "", 400, 1, MB, fed_at=FRAMES[1:])
+    loop = {"sites": [Site("loop", "job.py", 1, 3)], "counts": [400], "timelines": [run]}
+    recording = Recording(
+        [Measurement(None, "steps", [replace(PROCESS, holders=[holder], **loop)])]
+    )
+    findings = assess_steps(recording, Request(["-m", "job"], []), SOURCES).result.findings
+    assert [(finding.kind, finding.line) for finding in findings] == [("memory", 3), ("time", 2)]
 
 
 def test_a_change_of_phase_that_few_samples_blur_is_no_slowdown():

@@ -1,12 +1,19 @@
 """What two censuses, and a few traced steps, take for a holder."""
 
 import sys
+from collections import defaultdict, deque
+from xml.etree.ElementTree import Element, SubElement
 
 import pytest
 import torch
 
 from scalelab.profiling.recorder.memory.census import Variable, take_census
-from scalelab.profiling.recorder.memory.holders import growing_containers, growing_variables
+from scalelab.profiling.recorder.memory.holders import (
+    growing_containers,
+    growing_instances,
+    growing_variables,
+    in_level_containers,
+)
 from scalelab.profiling.recorder.memory.keepers import Keepers
 
 
@@ -53,3 +60,41 @@ def test_a_value_that_is_only_returned_is_not_kept(is_kept):
     finally:
         sys.settrace(earlier)
     assert [*keepers.kept] == [("rows", (batch.__code__.co_firstlineno + 2,))] * is_kept
+
+
+def test_an_extensions_own_container_is_counted_and_weighed():
+    root = Element("root")
+    root.extend(Element("row") for _ in range(50))
+    roots = {Variable(("job.py", 0), "root"): root}
+    before, _ = take_census(1, roots)
+    for row in range(50):
+        SubElement(root, "row").text = str(row % 10) * 10_000
+    now, containers = take_census(11, roots)
+    [suspect] = growing_containers(before, now, containers, roots, containers.keys() - {id(root)})
+    assert (suspect.holder.name, suspect.holder.items_per_step) == ("root", 5)
+    assert suspect.holder.bytes_per_step == pytest.approx(50_000, rel=0.1)
+
+
+class Link:
+    def __init__(self, earlier):
+        self.earlier, self.weights = earlier, bytearray(10_000)
+
+
+def test_instances_that_refer_to_earlier_ones_are_weighed_one_by_one(monkeypatch):
+    monkeypatch.setitem(sys.modules, Link.__module__, sys.modules["json"])
+    last, censuses = None, []
+    for step in (1, 101):
+        for _ in range(100):
+            last = Link(last)
+        censuses.append(take_census(step, {})[0])
+    is_users = defaultdict(bool, {sys.modules["json"].__file__: True})
+    [holder] = [s.holder for s in growing_instances(*censuses, is_users) if s.holder.name == "Link"]
+    assert holder.bytes_per_step == pytest.approx(10_000, rel=0.1)
+
+
+@pytest.mark.parametrize(("limit", "is_passing"), [(10, True), (None, False)])
+def test_a_full_buffer_is_not_what_keeps_a_value(limit, is_passing):
+    recent, value = deque([()] * 10, limit), bytearray(5000)
+    lengths, roots = {id(recent): len(recent)}, {Variable(("job.py", 0), "recent"): recent}
+    recent.append((value, 1))
+    assert in_level_containers(id(value), lengths, roots) is is_passing

@@ -262,3 +262,14 @@ def test_one_call_that_is_quick_for_each_row_has_only_outgrown_a_cache(tmp_path,
         run.main.stacks[0].variance = 0
     request = Request([job.file], [rows, 4 * rows])
     assert assess_sizes(Recording(runs), request, job.sources).result.verdict == verdict
+
+
+def test_a_quick_loop_in_an_import_is_not_taken_for_the_steps(script):
+    job = script("for name in names:\n    register(name)\nfor row in rows:\n    work(row)")
+    job.runs("for name", 89, 89).runs("for row", 1000, 4000)
+    job.takes(["register(", "register("], 0.002, 0.002).takes("work(", 1, 4)
+    runs = [job._measurement(side) for side in (0, 1)]
+    for run in runs:
+        run.main.frames = [frame._replace(function="<module>") for frame in run.main.frames]
+    result = assess_sizes(Recording(runs), Request([job.file], SIZES), job.sources).result
+    assert (result.expectation.growth, result.expectation.steps) == ("linear", [1000, 4000])

@@ -46,6 +46,9 @@ LEAST_SIZE_RATIO = 2
 LEAK_BYTES, LEAK_BYTES_A_STEP = 8 << 20, 1000
 """A smaller rise is lost in the allocator's own, and a slower one is a log of a few numbers."""
 
+SMALL_PROCESS_BYTES = 100 << 20
+"""A rise is weighed against at least this, so that no answer depends on what a script imports."""
+
 LEAST_EXPLAINED = 0.1
 """Fragmentation can multiply what a holder weighs, so this much of a rise is enough to name it."""
 

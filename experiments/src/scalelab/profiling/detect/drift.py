@@ -4,6 +4,7 @@ The steps are cut into stretches. A rise counts only if it goes on from each str
 which warm-up, one change of phase, a saw-tooth and a buffer that fills up do not.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, pairwise
@@ -17,6 +18,7 @@ from scalelab.profiling.detect.constants import (
     MEMORY_STRETCHES,
     PARTS,
     SLOWDOWN,
+    SMALL_PROCESS_BYTES,
     STEADY,
     STILL_RISING,
     TIME_STRETCHES,
@@ -86,7 +88,9 @@ def find_leak(timeline: Timeline) -> Leak | None:
             # evens out a buffer that grows in ever larger chunks.
             apart = [later.last_step - earlier.last_step for earlier, later in pairwise(lowest)]
             rate = median(increase / n for increase, n in zip(increases, apart, strict=True))
-            return Leak(memory, min(rate, rise / steps), held, rise / max(1, before))
+            return Leak(
+                memory, min(rate, rise / steps), held, rise / max(SMALL_PROCESS_BYTES, before)
+            )
     return None
 
 
@@ -172,10 +176,15 @@ def _beside_the_rest(node: Node, root: Node) -> list[float]:
 
 
 def _is_steady(values: list[float]) -> bool:
+    """By equal amounts or, as when it gets ever steeper, by equal factors."""
+    return _is_even(values) or (min(values) > 0 and _is_even([*map(math.log, values)]))
+
+
+def _is_even(values: list[float]) -> bool:
     increases = [later - earlier for earlier, later in pairwise(_medians(values))]
     in_order = mean(earlier < later for earlier, later in combinations(values, 2))
-    is_even = min(increases) >= STEADY * mean(increases)
-    return is_even and in_order >= IN_ORDER and not _is_one_jump(values)
+    has_no_pause = min(increases) >= STEADY * mean(increases)
+    return has_no_pause and in_order >= IN_ORDER and not _is_one_jump(values)
 
 
 def _is_one_jump(values: list[float]) -> bool:

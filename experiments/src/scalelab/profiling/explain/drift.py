@@ -75,6 +75,11 @@ _KEPT = {
         "This line hands each step's {name} to something that goes on referring to it.",
         "Hand over only what is needed later, or take it back when the step is done with it.",
     ),
+    "instances": Cause(
+        "kept_per_step",
+        "Each step makes {name} objects here that are never freed.",
+        "Look for what still refers to the old ones, such as a link from each to an earlier one.",
+    ),
     "other": Cause(
         "kept_per_step",
         "{name} grows at each step, and nothing is taken out of it.",
@@ -171,7 +176,8 @@ def leak_finding(
         line_at(sources, *allocating[-1][:2]) if allocating else None
     )
     finding = cause.at(line, "memory", evidence)
-    finding.called_from = [] if place else [line_at(sources, *frame[:2]) for frame in path[-2::-1]]
+    above = [frame for frame in path[-2::-1] if not frame.function.endswith("comp>")]
+    finding.called_from = [] if place else [line_at(sources, *frame[:2]) for frame in above]
     return finding
 
 
@@ -336,8 +342,8 @@ def _creation(holder: Holder, process: Process, sources: Sources) -> Line | None
 
 
 def _use_of(holder: Holder, allocating: list[Frame], sources: Sources) -> Line | None:
-    """Of a variable that grows deep inside, unseen: the line that uses it, or else that made it."""
-    if holder.kind != "variable" or holder.fed_at:
+    """Of what no line was seen to feed: the line that uses it, or else that made it."""
+    if holder.kind not in ("variable", "container") or holder.fed_at:
         return None
     on_the_way = [sources.statement(*frame[:2]) for frame in allocating]
     steps = [each for statement in on_the_way for loop in statement.loops for each in loop.below()]

@@ -8,7 +8,7 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import compress, filterfalse, islice
-from types import FrameType, ModuleType
+from types import FrameType, ModuleType, WrapperDescriptorType
 from typing import Any, NamedTuple
 
 from ..ownership import UserFiles
@@ -50,7 +50,7 @@ def take_census(step: int, roots: dict[Variable, Any]) -> tuple[Census, dict[int
     objects = gc.get_objects()
     census = Census(step, instances=Counter(map(type, objects)))
     exact = {*CONTAINERS}
-    derived = {kind for kind in census.instances if issubclass(kind, CONTAINERS)} - exact
+    derived = {*filter(_is_container, census.instances)} - exact
     found = [*compress(objects, map(exact.__contains__, map(type, objects)))]
     # Before 3.14, the collector does not track a dict of strings, numbers and arrays.
     for start in range(0, len(objects), _CHUNK):
@@ -62,7 +62,7 @@ def take_census(step: int, roots: dict[Variable, Any]) -> tuple[Census, dict[int
     long = [*compress(found, map(_LEAST_LENGTH.__le__, map(len, found)))]
     census.lengths = dict(zip(map(id, long), map(len, long), strict=True))
     for container in compress(objects, map(derived.__contains__, map(type, objects))):
-        if (count := length(container) or 0) >= _LEAST_LENGTH:
+        if (count := items_in(container)) >= _LEAST_LENGTH:
             census.lengths[id(container)] = count
             long.append(container)
     left = _OBJECTS_IN_ALL
@@ -75,6 +75,18 @@ def take_census(step: int, roots: dict[Variable, Any]) -> tuple[Census, dict[int
         elif type(value) is tuple or array_shape(value):
             census.weights[variable] = Weight(8 * (length(value) or (array_shape(value) or [0])[0]))
     return census, dict(zip(map(id, long), long, strict=True))
+
+
+def _is_container(kind: type) -> bool:
+    """Also one of an extension module, such as an XML element."""
+    is_native = type(vars(kind).get("__len__")) is WrapperDescriptorType
+    return issubclass(kind, CONTAINERS) or (is_native and kind.__module__ != "builtins")
+
+
+def items_in(container: Any) -> int:
+    """An extension's own `len` could run any code."""
+    count = length(container)
+    return len(gc.get_referents(container)) if count is None else count
 
 
 def _plainest_first(item: tuple[Variable, Any]) -> tuple[bool, int]:

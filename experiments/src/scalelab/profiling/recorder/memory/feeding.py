@@ -2,6 +2,8 @@
 
 import sys
 from collections import Counter
+from collections.abc import Callable
+from itertools import islice
 from types import FrameType
 from typing import Any
 
@@ -37,12 +39,18 @@ class FeedingWatch:
     def has_seen_enough(self) -> bool:
         return not self._is_on or all(f.total() >= _FEEDINGS_WANTED for f in self._feeders)
 
-    def unseen_holders(self, step: int, steps: int) -> list[Holder]:
-        """The heaviest that the last `steps` have shown."""
-        frames = self._sampler.stacks.frames
+    def unseen_holders(
+        self, step: int, steps: int, is_passing: Callable[[int], bool]
+    ) -> list[Holder]:
+        """The heaviest that the last `steps` have shown. `is_passing` says, of a value's id,
+        whether what keeps it is a buffer that will let it go."""
+        frames, keepers = self._sampler.stacks.frames, self._keepers
+        lasting = (
+            pair for pair in keepers.kept.most_common() if not is_passing(keepers.latest[pair[0]])
+        )
         return [
             Holder("unseen", name, "", step, 1, size / steps, fed_at=[frames[at] for at in path])
-            for (name, path), size in self._keepers.kept.most_common(1)
+            for (name, path), size in islice(lasting, 1)
         ]
 
     def stop(self) -> None:
@@ -55,7 +63,8 @@ class FeedingWatch:
             frame = frame.f_back
 
     def _on_call(self, frame: FrameType, event: str, arg: Any) -> Any:
-        if not self._user_files[frame.f_code.co_filename]:
+        code = frame.f_code  # a comprehension is part of its statement, and would use up the events
+        if not self._user_files[code.co_filename] or code.co_name.endswith("comp>"):
             return None
         return self._on_line(frame, event, arg)
 

@@ -17,7 +17,7 @@ from typing import Any
 from ..ownership import UserFiles
 from ..recording import Holder
 from ..sampling.values import array_shape, attributes, is_tensor, length, variables
-from .census import Census, Variable, names_of, scope_of
+from .census import CONTAINERS, Census, Variable, items_in, names_of, scope_of
 from .weight import NODE_BYTES, Scale
 
 _MOST_WEIGHED, _MOST_KEPT, _ITEMS_WEIGHED, _OBJECTS_WEIGHED = 40, 8, 24, 20_000
@@ -101,7 +101,9 @@ def growing_instances(before: Census, now: Census, user_files: UserFiles) -> lis
         if (file and user_files[file]) or (not gc.isenabled() and kind.__flags__ & 1 << 9):
             objects = gc.get_objects()
             instances = [*compress(objects, map({kind}.__contains__, map(type, objects)))]
-            scale, count = Scale(_OBJECTS_WEIGHED), min(added, _ITEMS_WEIGHED, len(instances) // 2)
+            # One that refers to another, as in a chain, is weighed without it.
+            scale = Scale(_OBJECTS_WEIGHED, stops_at=kind)
+            count = min(added, _ITEMS_WEIGHED, len(instances) // 2)
             scale.weigh(instances[: max(1, count)])
             each = scale.weigh(instances[len(instances) - count :]) / max(1, count)
             name: Any = "instances" if gc.isenabled() else "garbage"
@@ -112,6 +114,18 @@ def growing_instances(before: Census, now: Census, user_files: UserFiles) -> lis
         if len(suspects) == 3:
             break
     return suspects
+
+
+def in_level_containers(identity: int, lengths: dict[int, int], roots: dict[Variable, Any]) -> bool:
+    """Whether one of the user's holds that object, and is no longer than `lengths` says it was."""
+    containers = {id(each): each for each in roots.values() if id(each) in lengths}
+    for key, container in containers.items():
+        if items_in(container) <= lengths[key]:
+            scale = Scale(_OBJECTS_WEIGHED // 10)
+            scale.weigh(_last_items(container, scale.budget // 10)[1])
+            if scale.has_weighed(identity):
+                return True
+    return False
 
 
 def _is_tensors(value: Any) -> bool:
@@ -126,6 +140,7 @@ def _last_items(container: Any, count: int) -> tuple[list[Any], list[Any]]:
         return [p for pair in pairs[count:] for p in pair], [
             p for pair in pairs[:count] for p in pair
         ]
+    container = container if isinstance(container, CONTAINERS) else gc.get_referents(container)
     base: Any = next(base for base in (list, deque, set) if isinstance(container, base))
     items = [
         *islice(
@@ -170,7 +185,7 @@ def _length_gauge(container: Any) -> Gauge:
     def gauge(frame: FrameType) -> int | None:
         if held and sys.getrefcount(held[0]) == _ONLY_OURS:  # the script has let go of it
             held.clear()
-        return length(held[0]) if held else None
+        return items_in(held[0]) if held else None
 
     return gauge
 

@@ -6,6 +6,7 @@ It takes a census at two steps, and then traces a few steps to see which line fe
 import gc
 import sys
 import time
+from functools import partial
 from types import FrameType
 from typing import Any
 
@@ -20,6 +21,7 @@ from .holders import (
     growing_containers,
     growing_instances,
     growing_variables,
+    in_level_containers,
     recorders_containers,
 )
 from .usage import cuda_limit, memory_limit
@@ -38,7 +40,7 @@ class Hunt:
         self._watch: FeedingWatch | None = None
         self._site, self._next_step, self._cost = -1, 0, 0.0
         self._followed: list[tuple[Suspect, object]] = []
-        self._watched_from = 0
+        self._watched_from, self._lengths = 0, dict[int, int]()
         self._collector_off_at: list[Frame] = []
         self._memory_limit = memory_limit()
         self._note_who_disables_collection()
@@ -56,7 +58,10 @@ class Hunt:
         if self._watch:
             steps = step - self._watched_from
             if step >= self._next_step or (self._watch.has_seen_enough and steps >= _LEAST_WATCHED):
-                self.holders += self._watch.unseen_holders(step, max(1, steps - 1))
+                is_passing = partial(
+                    in_level_containers, lengths=self._lengths, roots=self._roots(frame)
+                )
+                self.holders += self._watch.unseen_holders(step, max(1, steps - 1), is_passing)
                 self.finish()
                 self._next_step = 2 * step
         elif step < self._next_step:
@@ -119,6 +124,9 @@ class Hunt:
             if holder.kind == "garbage" and self._collector_off_at:
                 holder.made_at = self._collector_off_at[-1][:2]
         self._followed = []
+        self._lengths = {
+            key: now.lengths[key] for key in now.lengths.keys() & map(id, roots.values())
+        }
         self._next_step, self._watched_from = step + (step - before.step), step
         if sys.gettrace() is None:
             self._followed = [(each, each.gauge(frame)) for each in in_containers[:_MOST_WATCHED]]

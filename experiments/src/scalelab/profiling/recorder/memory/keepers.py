@@ -34,6 +34,8 @@ class Keepers:
 
     def __init__(self) -> None:
         self.kept: Counter[tuple[str, Path]] = Counter()
+        self.latest: dict[tuple[str, Path], int] = {}
+        """The id of the last of each of those values."""
         self._frames: dict[int, tuple[Path, dict[str, _Binding]]] = {}
 
     def after_statement(
@@ -60,6 +62,7 @@ class Keepers:
             is_let_go = is_leaving or now.get(name) is not binding
             if is_let_go and binding.taken_by and binding.bytes >= _LEAST_BYTES:
                 self.kept[name, binding.taken_by[-1]] += binding.bytes
+                self.latest[name, binding.taken_by[-1]] = binding.identity
         if not is_leaving:
             self._frames[id(frame)] = following, now
 

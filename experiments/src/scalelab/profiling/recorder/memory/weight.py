@@ -28,6 +28,8 @@ class Scale:
     """Autograd numbers its nodes as it makes them."""
     has_views: bool = False
     has_callables: bool = False
+    stops_at: type | None = None
+    """Objects of this type are weighed only as roots."""
     _seen: dict[int, object] = field(default_factory=dict)
 
     def weigh(self, roots: Iterable[Any]) -> int:
@@ -38,7 +40,8 @@ class Scale:
                     break
                 self._seen[id(value)] = value
                 with suppress(Exception):
-                    queue += self._parts(value)[: self.budget]
+                    parts = self._parts(value)[: self.budget]
+                    queue += [part for part in parts if type(part) is not self.stops_at]
         return self.bytes - before
 
     @property
