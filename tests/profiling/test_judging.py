@@ -8,6 +8,7 @@ import pytest
 from recordings import SIZES, Script
 
 from scalelab.profiling.detect.expectation import uses_all_rows
+from scalelab.profiling.detect.pace import starts_threads
 from scalelab.profiling.detect.sizes import Comparison
 from scalelab.profiling.explain.by_size import assess_sizes
 from scalelab.profiling.model.recording import Both, Measurement, Recording
@@ -273,3 +274,10 @@ def test_a_quick_loop_in_an_import_is_not_taken_for_the_steps(script):
         run.main.frames = [frame._replace(function="<module>") for frame in run.main.frames]
     result = assess_sizes(Recording(runs), Request([job.file], SIZES), job.sources).result
     assert (result.expectation.growth, result.expectation.steps) == ("linear", [1000, 4000])
+
+
+@pytest.mark.parametrize("wall", [1, 5])
+@pytest.mark.parametrize(("pool", "matters"), [(0.1, True), (0.001, False)])
+def test_whether_a_librarys_threads_matter_does_not_depend_on_the_load(wall, pool, matters):
+    process = Process(True, stacks=[Stack([], [], cpu=1)], seconds=wall, pool_seconds=pool)
+    assert starts_threads(process) == matters

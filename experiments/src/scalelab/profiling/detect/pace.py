@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from statistics import median
 
+from scalelab.profiling.detect.constants import SHARE_OF_RUN
 from scalelab.profiling.model.recording import Measurement
-from scalelab.profiling.recorder.recording import Bucket, Stack
+from scalelab.profiling.recorder.recording import Bucket, Process, Stack
 
 
 class Pace:
@@ -23,3 +24,8 @@ def speeds(buckets: list[Bucket]) -> dict[int, float]:
     """The machine's, as a multiple of its usual speed, by the last step of each bucket."""
     usual = median([bucket.yardstick for bucket in buckets if bucket.yardstick] or [0.0])
     return {each.last_step: usual / each.yardstick if each.yardstick else 1.0 for each in buckets}
+
+
+def starts_threads(process: Process) -> bool:
+    """Whether a library's threads did enough to matter. By CPU time: load stretches the clock."""
+    return process.pool_seconds > SHARE_OF_RUN * sum(stack.cpu for stack in process.stacks)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from scalelab.profiling.detect.constants import SHARE_OF_RUN, SHARE_OF_STEPS
 from scalelab.profiling.detect.drift import find_slowdown, main_timeline
+from scalelab.profiling.detect.pace import starts_threads
 from scalelab.profiling.explain.by_size import Assessment, assess_sizes
 from scalelab.profiling.measure.outcome import Outcome
 from scalelab.profiling.model.recording import Measurement
@@ -56,7 +57,7 @@ def diagnose_sizes(runner: Runner) -> Diagnosis:
 def _settle(runner: Runner, assessment: Assessment, largest: Measurement) -> Assessment:
     """A library that starts threads only for large arrays spends CPU time on waiting for them, so
     what rests on the clock is then measured again on one thread."""
-    on_one_thread = largest.main.pool_seconds > SHARE_OF_RUN * largest.main.seconds
+    on_one_thread = starts_threads(largest.main)
     started = time.monotonic()
     for done in range(1, _MOST_ROUNDS):
         needs_control = on_one_thread and done == 1 and not assessment.rests_on_bytes
