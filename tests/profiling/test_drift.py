@@ -9,7 +9,7 @@ import pytest
 
 from scalelab.profiling.detect.drift import Leak, Slowdown, find_leak, find_slowdown
 from scalelab.profiling.explain.by_steps import assess_steps, slowdowns
-from scalelab.profiling.explain.drift import holder_of, is_output, leak_finding, slowdown_finding
+from scalelab.profiling.explain.drift import holder_of, slowdown_finding
 from scalelab.profiling.model.recording import Measurement, Recording
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.model.tree import Amount, Node, Paths
@@ -78,14 +78,6 @@ def test_a_rise_that_gets_ever_steeper_is_no_change_of_phase(seed):
 def test_a_small_process_does_not_make_a_small_rise_large():
     run = timeline(memory=lambda t: 40 * MB * t - 190 * MB)
     assert find_leak(run).growth < 0.5
-
-
-def test_a_container_that_no_line_was_seen_to_feed_is_blamed_where_the_step_uses_it():
-    sources = Sources(
-        {"job.py": "for step in steps:\n    day = work()\n    days.append(day)"}, False
-    )
-    holder, leak = Holder("container", "days", "list", 400, 1, 50), Leak("heap", 50, 0, 1)
-    assert leak_finding(leak, holder, PROCESS, timeline(), sources).line == 3
 
 
 def test_a_slowdown_without_a_holder_comes_after_a_leak_that_has_one():
@@ -225,14 +217,62 @@ def test_a_leak_is_weighed_against_what_was_held_before_and_not_its_own_fragment
     assert find_leak(run).growth == pytest.approx(300 / 280, rel=0.05)
 
 
-def test_a_result_is_known_for_one_even_if_the_run_ended_before_a_step_was_traced():
-    source = "for step in steps:\n    day = work()\n    days.append(day)\n{}"
-    holder = Holder("container", "days", "list", 400, 1, 50)
-    verdicts = [
-        is_output(holder, PROCESS, timeline(), Sources({"job.py": source.format(end)}, False))
-        for end in ("join(days)", "pass")
-    ]
-    assert verdicts == [True, False]
+def leaking(source, *holders, rise=20 * MB):
+    loop = {"sites": [Site("loop", "job.py", 1, 3)], "counts": [400], "holders": holders}
+    process = replace(PROCESS, timelines=[timeline(memory=lambda t: rise * t)], **loop)
+    recording = Recording([Measurement(None, "steps", [process])])
+    sources = Sources({"job.py": source}, may_read=False)
+    return assess_steps(recording, Request(["-m", "job"], []), sources).result
+
+
+@pytest.mark.parametrize("fed_at", [FRAMES[1:], []])
+@pytest.mark.parametrize(
+    ("end", "verdict"),
+    [
+        *[(end, "ok") for end in ("join(days)", "join(days[1:])", "[days[i] for i in order]")],
+        *[(end, "grows") for end in ("pass", "show(len(days))", "load(days[best])", "days[:3]")],
+    ],
+)
+def test_only_what_is_used_whole_after_the_loop_is_its_result(end, verdict, fed_at):
+    holders = [Holder("container", "days", "list", 400, 1, 50_000, fed_at=fed_at)]
+    holders.append(Holder("instances", "Day", "Day", 400, 1, 50_000, fed_at=FRAMES[:1]))
+    result = leaking(f"for step in steps:\n    day = Day()\n    days.append(day)\n{end}", *holders)
+    assert result.verdict == verdict
+    assert [finding.line for finding in result.findings] == [3] * (verdict == "grows")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_limited"),
+    [
+        ("if len(kept) < limit:\n    ", "", True),
+        ("work()\n", "if len(kept) > limit:\n        kept.pop(0)", True),
+        ("work()\n", "while len(kept) > limit:\n        del kept[0]", True),
+        ("work()\n", "if len(kept) >= limit:\n        kept = kept[1:]", True),
+        ("work()\n", "if len(kept) > batch:\n        train(kept)", False),
+        ("if len(kept) > 0:\n    ", "", False),
+        ("if len(other) < limit:\n    ", "", False),
+    ],
+)
+def test_a_buffer_whose_length_the_script_limits_is_no_leak(before, after, is_limited):
+    source = f"for step in steps:\n    {before}    kept.append(row)\n    {after}"
+    holder = Holder("container", "kept", "list", 400, 1, 2 * MB, fed_at=FRAMES[1:])
+    verdicts = [leaking(source, holder, rise=rise * MB).verdict for rise in (20, 800)]
+    assert verdicts == (["ok", "inconclusive"] if is_limited else ["grows", "grows"])
+
+
+def test_what_takes_far_more_than_memory_rises_by_is_not_its_holder():
+    holder = Holder("unseen", "self", "", 400, 1, 2 * MB, fed_at=FRAMES[1:])
+    process = replace(PROCESS, holders=[holder])
+    assert holder_of(Leak("resident", 50_000, 0, 0.1), process) is None
+    assert holder_of(Leak("resident", 2 * MB, 0, 0.1), process) is holder
+
+
+def test_a_loop_over_what_its_own_header_feeds_is_blamed_where_that_is_fed():
+    source = "for step in steps:\n    for each in make():\n        each()\nkept.append(flip)"
+    holder = Holder("container", "an unnamed list", "list", 400, 1, 0, holds_callables=True)
+    holder.fed_at = [FRAMES[0], Frame("job.py", 4, "make", 1, True)]
+    seen = {"holders": [holder], "stacks": [Stack([1], []), Stack([0], [])]}
+    assert explained(Sources({"job.py": source}, may_read=False), **seen).line == 4
 
 
 def test_a_line_that_doubled_and_then_seemed_to_level_off_is_noted():

@@ -11,12 +11,13 @@ from scalelab.profiling.explain.drift import (
     copying_notes,
     described,
     holder_of,
-    is_output,
     leak_finding,
     slowdown_finding,
+    takes_most_memory,
 )
 from scalelab.profiling.explain.gradients import Origin, origin_of_pick
 from scalelab.profiling.explain.growth import Explained
+from scalelab.profiling.explain.intent import is_output, length_check
 from scalelab.profiling.explain.lines import line_at
 from scalelab.profiling.explain.ranks import straggler_notes
 from scalelab.profiling.explain.time_spent import course, flame, hot_lines, phases
@@ -176,7 +177,17 @@ def _leaks(
         ):
             buffers.append(f"{holder.name} is still filling, up to its limit of {holder.limit:,}.")
             continue
-        if holder and leak.growth < 1 and is_output(holder, process, timeline, sources):
+        if holder and (check := length_check(holder, sources)):
+            place = line_at(sources, check.file, check.line)
+            # The limit is not known, and may be more than the machine has.
+            (buffers if leak.growth < 1 else doubts).append(
+                f"{holder.name} is still filling, by {leak.bytes_per_step / 1000:,.0f} kB a step. "
+                f"{place.file}:{place.line} limits its length: make sure that so many fit."
+            )
+            continue
+        # A run may end before any step has been traced.
+        path = (holder and holder.fed_at) or takes_most_memory(process, timeline)
+        if holder and leak.growth < 1 and is_output(holder, path, sources):
             buffers.append(
                 f"{holder.name} gathers {leak.bytes_per_step / 1000:,.0f} kB a step. The script "
                 "uses it after the loop, so it was taken for its result."

@@ -109,8 +109,13 @@ def holder_of(leak: Leak, process: Process) -> Holder | None:
     weighed = [
         h for h in process.holders if h.bytes_per_step >= LEAST_EXPLAINED * leak.bytes_per_step
     ]
-    unseen = [holder for holder in weighed if holder.kind == "unseen"]
-    weighed = [holder for holder in weighed if holder not in unseen]
+    # What takes far more than the memory rises by must be letting it go again.
+    unseen = [
+        h
+        for h in weighed
+        if h.kind == "unseen" and LEAST_EXPLAINED * h.bytes_per_step <= leak.bytes_per_step
+    ]
+    weighed = [holder for holder in weighed if holder.kind != "unseen"]
     most = max((min(holder.bytes_per_step, leak.bytes_per_step) for holder in weighed), default=0)
     graphs = [holder for holder in process.holders if holder.kind == "graph"]
     if graphs and most < CARRIES * leak.bytes_per_step:  # a graph's tensors are not weighed
@@ -130,6 +135,9 @@ def holder_of(leak: Leak, process: Process) -> Holder | None:
         ),
         default=None,
     )
+    if best and best.kind == "instances":  # a container of the user's says more, even if not fed
+        named = (h for h in heavy if h.kind == "container" and h.name.isidentifier())
+        return next(named, best)
     if best and best.kind == "variable" and not best.fed_at:  # it grows too deep inside to be seen
         rate = best.bytes_per_step
         alike = [h for h in unseen if math.isclose(h.bytes_per_step, rate, rel_tol=CARRIES)]
@@ -137,28 +145,10 @@ def holder_of(leak: Leak, process: Process) -> Holder | None:
     return best
 
 
-def is_output(holder: Holder, process: Process, timeline: Timeline, sources: Sources) -> bool:
-    """Whether it holds only its own plain data, and the script reads it once the steps are over."""
-    is_plain = not (holder.holds_views or holder.holds_graphs or holder.holds_callables)
-    if not (is_plain and holder.kind == "container"):
-        return False
-    name = holder.name.rpartition(".")[2]
-    # A run may end before any step has been traced.
-    for frame in holder.fed_at or _takes_most_memory(process, timeline):
-        feeder = sources.statement(frame.file, frame.line)
-        for loop in feeder.loops[:1]:
-            end = max(statement.line for statement in loop.below())
-            later = (s for s in sources.statements(frame.file).values() if s.line > end)
-            reads = {read for s in later if s.function is feeder.function for read in s.reads}
-            if name in {read.rpartition(".")[2] for read in reads}:
-                return True
-    return False
-
-
 def leak_finding(
     leak: Leak, holder: Holder | None, process: Process, timeline: Timeline, sources: Sources
 ) -> Finding | None:
-    allocating = _takes_most_memory(process, timeline)
+    allocating = takes_most_memory(process, timeline)
     receiving = [f for f in allocating if not sources.statement(*f[:2]).has(ast.Return)]
     path = _feeding_path(holder) if holder else []
     place = holder and (_creation(holder, process, sources) or _use_of(holder, allocating, sources))
@@ -276,7 +266,8 @@ def _named_holder(
                 feeders = [sources.statement(*frame[:2]) for frame in holder.fed_at]
                 only_adds = statement in feeders and not _is_rebuilt(holder, statement, sources)
                 is_read = holder.name.rpartition(".")[2] in last_names or names & {*holder.aliases}
-                if is_read and not only_adds:
+                is_iterated = any(loop in feeders for loop in statement.loops[1:])
+                if (is_read or is_iterated) and not only_adds:
                     return at, holder
     return None
 
@@ -372,7 +363,7 @@ def _allocation(holder: Holder, process: Process, sources: Sources) -> Line | No
     return line_at(sources, *holder.fed_at[-1][:2]) if holder.fed_at else None
 
 
-def _takes_most_memory(process: Process, timeline: Timeline) -> list[Frame]:
+def takes_most_memory(process: Process, timeline: Timeline) -> list[Frame]:
     faults: dict[tuple[Frame, ...], int] = {}
     for bucket in timeline.buckets[len(timeline.buckets) // 2 :]:
         for index, (_, _, count) in bucket.stacks.items():
