@@ -249,6 +249,7 @@ def test_only_what_is_used_whole_after_the_loop_is_its_result(end, verdict, fed_
         ("work()\n", "while len(kept) > limit:\n        del kept[0]", True),
         ("work()\n", "if len(kept) >= limit:\n        kept = kept[1:]", True),
         ("work()\n", "if len(kept) > batch:\n        train(kept)", False),
+        ("work()\n", "if len(kept) > 0:\n        kept += more", False),
         ("if len(kept) > 0:\n    ", "", False),
         ("if len(other) < limit:\n    ", "", False),
     ],

@@ -65,7 +65,7 @@ def _is_upper_bound(test: ast.Compare) -> bool:
 
 def _takes_out(statement: Statement, holder: Holder) -> bool:
     """Or puts a new item in the place of an old one."""
-    for part in statement.parts:
+    for part in () if isinstance(statement.node, ast.AugAssign) else statement.parts:
         if (
             isinstance(part, ast.Attribute)
             and part.attr in _REMOVALS
