@@ -281,3 +281,19 @@ def test_a_quick_loop_in_an_import_is_not_taken_for_the_steps(script):
 def test_whether_a_librarys_threads_matter_does_not_depend_on_the_load(wall, pool, matters):
     process = Process(True, stacks=[Stack([], [], cpu=1)], seconds=wall, pool_seconds=pool)
     assert starts_threads(process) == matters
+
+
+@pytest.mark.parametrize(("idle", "verdict"), [(0, "grows"), (10, "ok")])
+def test_cpu_time_that_is_found_in_a_wait_counts_only_for_its_loop(script, idle, verdict):
+    job = script("for batch in loader:\n    train(batch)").runs("for batch", 100, 400)
+    job.takes("for batch", 0.01, 0.7, inside=["select"]).takes("train", 1, 3.3)
+    runs = [job._measurement(side) for side in (0, 1)]
+    runs[1].main.stacks[0].idle = idle
+    result = assess_sizes(Recording(runs), Request([job.file], SIZES), job.sources).result
+    assert result.verdict == verdict
+
+
+@pytest.mark.parametrize(("scale", "verdict"), [(1, "ok"), (10, "grows")])
+def test_an_excess_of_a_few_milliseconds_is_no_finding(script, scale, verdict):
+    job = script("a = load(size)\nb = product(a)").takes("load", 0.05 * scale, 0.2 * scale)
+    assert job.takes("product", 0.001 * scale, 0.019 * scale).judge(rounds=4).verdict == verdict

@@ -27,6 +27,12 @@ them. If it grows too fast, as a hash table does, it has outgrown a cache."""
 SHARE_OF_RUN, SHARE_OF_STEPS = 0.03, 0.15
 """An excess matters if it is this much of the larger run and, within steps, of the steps."""
 
+LEAST_EXCESS = 0.02
+"""In seconds. Quick array operations whose data outgrows a cache give a smaller one."""
+
+WAITING = 0.5
+"""A stack that runs for less than this much of its idle time is a wait, and no work under load."""
+
 LEAST_SAMPLES = 20
 """A statement that takes fewer samples than this, about 20 ms, is too quick to be in doubt."""
 

@@ -10,13 +10,14 @@ from scalelab.profiling.detect.constants import (
     CACHE_MISS_SECONDS,
     CACHE_NOISE,
     INDIFFERENCE,
-    LEAST_SAMPLES,
+    LEAST_EXCESS,
     MARGIN,
     RUN_NOISE,
     SHARE_OF_RUN,
     SHARE_OF_STEPS,
     STANDARD_ERRORS,
     TIME_MARGINS,
+    WAITING,
 )
 from scalelab.profiling.detect.expectation import Steps, find_steps, stacks_of
 from scalelab.profiling.detect.pace import Pace
@@ -92,11 +93,12 @@ def judge(
                 value /= comparison.ratio
             variance = stack.variance * scale**2 * (measure == "time")
             amount = Amount(value, variance, stack.samples, stack.tensor)
-            trees[site is None].add(path, column, amount)
+            trees[site is None].add(_placed(path, stack), column, amount)
     judgement.costs = {s: Both(c[0] / total, c[1] / total) for s, c in costs.items() if total}
     for expected, tree in enumerate(trees):
         matters = max(SHARE_OF_RUN * total, SHARE_OF_STEPS * tree.amounts[1].value * (not expected))
-        test = _Test(comparison, measure, expected, matters / reach, total)
+        matters = max(matters / reach, LEAST_EXCESS * (measure == "time"))
+        test = _Test(comparison, measure, expected, matters, total)
         for node in tree.children.values():
             test.visit(node, judgement)
     judgement.rare = [
@@ -107,6 +109,12 @@ def judge(
         and comparison.grows(rare.amounts[0].value, rare.amounts[1].value)
     ]
     return judgement
+
+
+def _placed(path: tuple[Key, ...], stack: Stack) -> tuple[Key, ...]:
+    """The CPU time that a sample finds in a wait was spent before it, somewhere in that loop."""
+    loops = [at for at, key in enumerate(path) if key.kind == "loop"]
+    return path[: loops[-1] + 1] if loops and stack.cpu < WAITING * stack.idle else path
 
 
 def _is_one_pass(stack: Stack, process: Process, comparison: Comparison) -> bool:
@@ -129,7 +137,8 @@ class _Test:
             return False
         # Code that runs only at the smaller size did the work that other code does at the larger.
         gone = sum(child.amounts[0].value for child in _vanished(node))
-        parts = [*node.children.values(), node.without_children()] if node.children else []
+        parts = [*node.children.values()]
+        parts += [node.without_children()] if parts and node.key.kind != "loop" else []
         if sum(self.visit(part, judgement, displaced + gone) for part in parts):
             return True
         small, large = node.amounts[0].value + displaced, node.amounts[1].value
@@ -160,7 +169,7 @@ class _Test:
         growth = Growth(node, self.measure, self.expected, self.comparison, share, exponent)
         if has_grown:
             judgement.grown.append(growth)
-        elif not is_clear and large > self._resolution:
+        elif not is_clear:
             judgement.unsure.append(growth)
         elif beyond(INDIFFERENCE, -1) >= self.matters:
             judgement.near.append(growth)
@@ -189,11 +198,7 @@ class _Test:
         per_sample = runs[0].main.interval / len(runs)
         expected = large.value / self.comparison.ratio**self.expected / per_sample
         shortfall = 2 * (math.sqrt(expected) - math.sqrt(small.value / per_sample + 1))
-        return large.value <= self._resolution or shortfall < 2 * STANDARD_ERRORS
-
-    @property
-    def _resolution(self) -> float:
-        return LEAST_SAMPLES * self.comparison.first.large.main.interval * (self.measure == "time")
+        return shortfall < 2 * STANDARD_ERRORS
 
     def _errors(self, node: Node) -> Both[float]:
         """The standard error of its cost at each size."""
