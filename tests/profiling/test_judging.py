@@ -259,8 +259,7 @@ def test_one_call_that_is_quick_for_each_row_has_only_outgrown_a_cache(tmp_path,
     job.sees("index =", "index", "dict", [rows], [4 * rows])
     runs = [job._measurement(side) for side in (0, 1) for _ in range(4)]
     for run in runs:
-        run.size, run.main.stacks[0].samples = run.size * rows // 1000, 1
-        run.main.stacks[0].variance = 0
+        run.size = run.size * rows // 1000
     request = Request([job.file], [rows, 4 * rows])
     assert assess_sizes(Recording(runs), request, job.sources).result.verdict == verdict
 

@@ -11,6 +11,7 @@ from scalelab.profiling.detect.constants import (
     CACHE_NOISE,
     INDIFFERENCE,
     LEAST_EXCESS,
+    LEAST_STEPS,
     MARGIN,
     RUN_NOISE,
     SHARE_OF_RUN,
@@ -23,8 +24,9 @@ from scalelab.profiling.detect.expectation import Steps, find_steps, stacks_of
 from scalelab.profiling.detect.pace import Pace
 from scalelab.profiling.detect.sizes import Comparison
 from scalelab.profiling.model.recording import Both
+from scalelab.profiling.model.source import Statement
 from scalelab.profiling.model.tree import Amount, Key, Node, Paths
-from scalelab.profiling.recorder.recording import Process, Site, Stack
+from scalelab.profiling.recorder.recording import Site, Stack
 from scalelab.profiling.request import Expect
 
 Measure = Literal["time", "bytes"]
@@ -89,8 +91,6 @@ def judge(
                 # Both as if they had run the larger size's trips, of which the first is set-up.
                 trips = (comparison.count(site).large - 1) / max(1, run.counts[site] - 1)
                 value, scale = value * trips, scale * trips
-            elif column and measure == "time" and _is_one_pass(stack, process, comparison):
-                value /= comparison.ratio
             variance = stack.variance * scale**2 * (measure == "time")
             amount = Amount(value, variance, stack.samples, stack.tensor)
             trees[site is None].add(_placed(path, stack), column, amount)
@@ -115,12 +115,6 @@ def _placed(path: tuple[Key, ...], stack: Stack) -> tuple[Key, ...]:
     """The CPU time that a sample finds in a wait was spent before it, somewhere in that loop."""
     loops = [at for at, key in enumerate(path) if key.kind == "loop"]
     return path[: loops[-1] + 1] if loops and stack.cpu < WAITING * stack.idle else path
-
-
-def _is_one_pass(stack: Stack, process: Process, comparison: Comparison) -> bool:
-    """A sample that comes late has waited for a single native call."""
-    most = CACHE_MISS_SECONDS * comparison.sizes.large
-    return stack.samples == 1 and 2 * process.interval < stack.cpu < most
 
 
 @dataclass
@@ -152,12 +146,14 @@ class _Test:
             doubt = STANDARD_ERRORS * math.hypot(errors.large, factor * errors.small)
             return float(large - factor * small + side * doubt)
 
-        is_above = beyond(margin, 0) > 0 and beyond(0, 0) >= self.matters
-        is_certain = is_above and beyond(margin - INDIFFERENCE, -1) > 0
-        is_clear = not is_above and beyond(margin + INDIFFERENCE, +1) < self.matters
-        # A count is exact, so the clock need only agree that the excess is there and matters.
         # Not within steps, where a helper's count may be that of its use in set-up.
-        if self.expected and not is_clear and self._counted_exponent(node) > self.expected + margin:
+        is_counted = self.expected and self._counted_exponent(node) > self.expected + margin
+        matters = max(self.matters, 0 if is_counted else self._cache_misses(node))
+        is_above = beyond(margin, 0) > 0 and beyond(0, 0) >= matters
+        is_certain = is_above and beyond(margin - INDIFFERENCE, -1) > 0
+        is_clear = not is_above and beyond(margin + INDIFFERENCE, +1) < matters
+        # A count is exact, so the clock need only agree that the excess is there and matters.
+        if is_counted and not is_clear:
             is_certain |= beyond(0, -1) > 0 and beyond(0, 0) >= self.matters
         has_grown = is_certain and not self._is_chance(node)
         spread = [STANDARD_ERRORS / math.sqrt(2) * error for error in errors]
@@ -175,11 +171,21 @@ class _Test:
             judgement.near.append(growth)
         return has_grown
 
+    def _statement(self, node: Node) -> Statement:
+        key = [each.key for each in node.lineage() if each.key.is_users][-1]
+        return self.comparison.sources.statement(key.file, key.line)
+
+    def _cache_misses(self, node: Node) -> float:
+        """The most time that they add to a statement that runs only a few times, at any size."""
+        if self.measure == "bytes" or not self.expected:
+            return 0.0
+        small, large = self.comparison.executions(self._statement(node))
+        passes = large if large and large == small and large < LEAST_STEPS else 0
+        return CACHE_MISS_SECONDS * self.comparison.sizes.large * passes
+
     def _counted_exponent(self, node: Node) -> float:
         """That of its statement's executions or trips, or of the items that it builds anew."""
-        comparison = self.comparison
-        key = [each.key for each in node.lineage() if each.key.is_users][-1]
-        statement = comparison.sources.statement(key.file, key.line)
+        comparison, statement = self.comparison, self._statement(node)
         counts = comparison.executions(statement), comparison.trips(statement)
         executions, trips = (comparison.exponent(*each) if each.small else 0 for each in counts)
         rebuilt = [
