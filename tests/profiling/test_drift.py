@@ -9,7 +9,9 @@ import pytest
 
 from scalelab.profiling.detect.drift import Leak, Slowdown, find_leak, find_slowdown
 from scalelab.profiling.explain.by_steps import assess_steps, slowdowns
-from scalelab.profiling.explain.drift import holder_of, slowdown_finding
+from scalelab.profiling.explain.leak_excuses import excuse_for
+from scalelab.profiling.explain.leaks import holder_of
+from scalelab.profiling.explain.slowdowns import slowdown_finding
 from scalelab.profiling.model.recording import Measurement, Recording
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.model.tree import Amount, Node, Paths
@@ -184,8 +186,96 @@ def test_one_jump_does_not_change_the_rate_of_a_leak():
     assert leak.bytes_per_step == pytest.approx(MB / 4, rel=0.02)
 
 
-def test_a_log_of_numbers_is_no_leak_however_long():
-    assert find_leak(timeline(memory=lambda t: 200 * 100_000 * t, steps=100_000)) is None
+@pytest.mark.parametrize(
+    ("items", "has_callbacks", "rise", "verdict"),
+    [
+        (1, False, 20, "ok"),
+        (1, True, 20, "grows"),
+        (1, False, 900, "grows"),
+        (30, False, 900, "ok"),
+    ],
+    ids=["records", "events", "records that outweigh the process", "numbers"],
+)
+def test_a_few_bytes_a_step_are_a_log_only_if_they_are_plain(items, has_callbacks, rise, verdict):
+    leak = Leak("heap", 900, 0, rise / 200)
+    holder = Holder("container", "log", "list", 400, items, 900, reaches_callbacks=has_callbacks)
+    assert bool(excuse_for(leak, holder, PROCESS, timeline(), SOURCES)) == (verdict == "ok")
+
+
+@pytest.mark.parametrize(
+    ("weighed", "last_fed", "is_leak"),
+    [(100_000, 400, True), (100_000, 200, False), (1000, 400, False), (10**7, 400, False)],
+)
+def test_a_holder_that_weighs_as_much_settles_a_ragged_rise(weighed, last_fed, is_leak):
+    run = timeline(memory=lambda t: 40 * MB * min(t, 0.7) + 12 * MB * (t > 0.3))
+    holder = Holder("container", "maps", "list", last_fed, 1, weighed)
+    assert bool(find_leak(run, [holder])) == is_leak
+
+
+def test_a_list_that_is_emptied_once_in_the_run_does_not_settle_it():
+    run = timeline(memory=lambda t: 100 * MB * (t % 0.55))
+    assert find_leak(run, [Holder("container", "epoch", "list", 400, 1, 100_000)]) is None
+
+
+@pytest.mark.parametrize(("shape", "is_fading"), [(lambda t: t / (t + 0.5), True), (abs, False)])
+def test_a_rise_that_fades_is_told_from_a_steady_one(shape, is_fading):
+    assert find_leak(timeline(memory=lambda t: 90 * MB * shape(t))).is_fading == is_fading
+
+
+@pytest.mark.parametrize(("earlier", "is_excused"), [(90, True), (50, False)])
+def test_a_rise_has_faded_only_if_its_holder_is_fed_more_slowly(earlier, is_excused):
+    holder = Holder("container", "state", "dict", 400, 1, MB, lengths=[(200, earlier), (400, 100)])
+    leak = Leak("heap", MB, 0, 0.1, is_fading=True)
+    assert bool(excuse_for(leak, holder, PROCESS, timeline(), SOURCES)) == is_excused
+
+
+@pytest.mark.parametrize(("ends_at", "verdict"), [(0.87, "ok"), (1, "grows")])
+def test_a_small_rise_that_nothing_holds_is_a_leak_only_while_it_lasts(ends_at, verdict):
+    rise = {"memory": lambda t: 30 * MB * min(t, ends_at) + 1000 * t}
+    assert leaking("for step in steps:\n    work()\n    rest()", **rise).verdict == verdict
+
+
+def test_lists_that_one_line_feeds_outweigh_the_object_that_holds_them():
+    holders = [
+        Holder("container", f"h{n}.maps", "list", 9, 1, 250, fed_at=FRAMES) for n in range(4)
+    ]
+    holders.append(Holder("variable", "model", "Net", 9, 0, 1000))
+    holder = holder_of(Leak("heap", 1000, 0, 1), replace(PROCESS, holders=holders))
+    assert (holder.name, holder.bytes_per_step) == ("h0.maps", 1000)
+
+
+@pytest.mark.parametrize("is_native", [True, False])
+def test_a_light_list_is_the_holder_only_if_its_items_cannot_be_weighed(is_native):
+    holder = Holder("container", "trees", "list", 9, 1, 600, fed_at=FRAMES, holds_native=is_native)
+    found = holder_of(Leak("heap", MB, 0, 1), replace(PROCESS, holders=[holder]))
+    assert found is (holder if is_native else None)
+
+
+@pytest.mark.parametrize(("slow", "line"), [("row = sheet.last_row()", 2), ("optimizer.step()", 3)])
+def test_a_question_to_growing_data_is_blamed_and_not_the_gathering(slow, line):
+    frames = [*FRAMES, Frame("/lib/sheet.py", 9, "go_through", 8, False)]
+    holder = Holder("container", "a.cells", "dict", 400, 1, 50, fed_at=FRAMES[1:], read_by=[2])
+    sources = Sources({"job.py": f"for step in steps:\n    {slow}\n    add()"}, may_read=False)
+    seen = {"frames": frames, "stacks": [Stack([0, 2], []), Stack([1], [])], "holders": [holder]}
+    assert explained(sources, **seen).line == line
+
+
+@pytest.mark.parametrize(
+    ("slow", "cause"),
+    [("is_new = x not in seen", "list_membership"), ("sum(seen)", "history_reprocessed_per_step")],
+)
+def test_a_search_of_a_growing_list_is_told_from_a_pass_over_it(slow, cause):
+    sources = Sources({"job.py": f"for x in steps:\n    {slow}\n    add()"}, may_read=False)
+    holder = Holder("container", "seen", "list", 400, 1, 50, fed_at=FRAMES[1:])
+    assert explained(sources, holders=[holder]).cause == cause
+
+
+def test_a_chain_whose_methods_slow_is_blamed_where_it_is_made():
+    frames = [*FRAMES, Frame("/lib/subset.py", 9, "__getitem__", 8, False)]
+    holder = Holder("instances", "Subset", "Subset", 400, 1, 50, read_by=[2], is_chain=True)
+    holder.fed_at = FRAMES[1:]
+    finding = explained(frames=frames, stacks=[Stack([0, 2], []), Stack([1], [])], holders=[holder])
+    assert (finding.line, finding.time_shows.line) == (3, 2)
 
 
 def test_a_machine_that_gets_busier_is_no_slowdown():
@@ -217,9 +307,9 @@ def test_a_leak_is_weighed_against_what_was_held_before_and_not_its_own_fragment
     assert find_leak(run).growth == pytest.approx(300 / 280, rel=0.05)
 
 
-def leaking(source, *holders, rise=20 * MB):
+def leaking(source, *holders, rise=20 * MB, memory=None):
     loop = {"sites": [Site("loop", "job.py", 1, 3)], "counts": [400], "holders": holders}
-    process = replace(PROCESS, timelines=[timeline(memory=lambda t: rise * t)], **loop)
+    process = replace(PROCESS, timelines=[timeline(memory=memory or (lambda t: rise * t))], **loop)
     recording = Recording([Measurement(None, "steps", [process])])
     sources = Sources({"job.py": source}, may_read=False)
     return assess_steps(recording, Request(["-m", "job"], []), sources).result
@@ -248,6 +338,11 @@ def test_only_what_is_used_whole_after_the_loop_is_its_result(end, verdict, fed_
         ("work()\n", "if len(kept) > limit:\n        kept.pop(0)", True),
         ("work()\n", "while len(kept) > limit:\n        del kept[0]", True),
         ("work()\n", "if len(kept) >= limit:\n        kept = kept[1:]", True),
+        ("work()\n", "if len(kept) > limit:\n        heapq.heappop(kept)", True),
+        ("work()\n", "kept = sorted(kept)[:limit]", True),
+        ("work()\n", "del kept[:-limit]", True),
+        ("work()\n", "kept = kept[1:]", False),
+        ("work()\n", "del kept[:1]", False),
         ("work()\n", "if len(kept) > batch:\n        train(kept)", False),
         ("work()\n", "if len(kept) > 0:\n        kept += more", False),
         ("if len(kept) > 0:\n    ", "", False),

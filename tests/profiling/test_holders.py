@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 import pytest
 import torch
+from scipy.spatial import KDTree
 
 from scalelab.profiling.recorder.memory.census import Variable, take_census
 from scalelab.profiling.recorder.memory.holders import (
@@ -15,6 +16,7 @@ from scalelab.profiling.recorder.memory.holders import (
     in_level_containers,
 )
 from scalelab.profiling.recorder.memory.keepers import Keepers
+from scalelab.profiling.recorder.memory.weight import Scale
 
 
 @pytest.mark.parametrize(("is_carried", "kinds"), [(True, ["graph"]), (False, [])])
@@ -25,6 +27,34 @@ def test_a_graph_that_is_built_anew_and_longer_is_not_a_kept_one(is_carried, kin
     roots = {name: (loss if is_carried else weight * 2).sin().cos()}
     suspects = growing_variables(before, take_census(2, roots)[0], roots)
     assert [suspect.holder.kind for suspect in suspects] == kinds
+
+
+@pytest.mark.parametrize(("is_added", "kind"), [(False, "graph"), (True, "variable")])
+def test_an_average_of_weights_keeps_a_graph_and_a_list_of_losses_is_a_list(is_added, kind):
+    weight, name = torch.ones(3, requires_grad=True), Variable(("job.py", 0), "average")
+    roots = {name: (average := {"w": weight * 2})}
+    before, _ = take_census(1, roots)
+    average["new" if is_added else "w"] = 0.9 * average["w"] + 0.1 * weight
+    [suspect] = growing_variables(before, take_census(2, roots)[0], roots)
+    assert suspect.holder.kind == kind
+
+
+@pytest.mark.parametrize("is_chain", [True, False])
+def test_a_librarys_instances_are_suspect_only_as_a_chain(is_chain):
+    rows, censuses = [[0]], []
+    for step in (1, 101):
+        for _ in range(100):
+            rows.append(torch.utils.data.Subset(rows[-1 if is_chain else 0], [0]))
+        censuses.append(take_census(step, {})[0])
+    names = [suspect.holder.name for suspect in growing_instances(*censuses, defaultdict(bool))]
+    assert ("Subset" in names) == is_chain
+
+
+@pytest.mark.parametrize(("make", "is_native"), [(lambda: KDTree([[0]]), True), (dict, False)])
+def test_an_extensions_objects_are_known_to_hide_their_weight(make, is_native):
+    scale = Scale(1000)
+    scale.weigh([make(), torch.ones(3).numpy(), torch.ones(3)])
+    assert scale.has_native == is_native
 
 
 def test_a_list_that_no_variable_reaches_is_named_after_its_owner():

@@ -10,7 +10,7 @@ import pytest
 from kinds import Kinds
 
 from scalelab.profiling.explain.by_steps import assess_steps
-from scalelab.profiling.explain.drift import copying_notes
+from scalelab.profiling.explain.slowdowns import copying_notes
 from scalelab.profiling.model.recording import Recording
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.recorder.recording import Frame, Holder, Process
@@ -21,6 +21,7 @@ SCRIPT, BLAMED, SOUND = KINDS.script, KINDS.blamed, KINDS.sound
 CAUSES = {
     **dict.fromkeys(["in_a_list", "in_many_lists", "chain"], "kept_per_step"),
     **dict.fromkeys(["handed_on", "by_its_method", "in_a_stream"], "kept_per_step"),
+    **dict.fromkeys(["before_it_fills", "beside_a_database"], "kept_per_step"),
     **dict.fromkeys(["cache", "cycle", "tee"], "unbounded_cache"),
     "views": "view_keeps_its_base",
     "threads": "threads_never_stopped",
@@ -135,6 +136,33 @@ def test_an_array_that_grows_by_copying_is_noted_and_a_larger_batch_is_not(reads
     holder.fed_at = [Frame("job.py", 1, "<module>", 1, True)]
     notes = copying_notes(Process(True, holders=[holder]), sources)
     assert [note.split(" to add")[0] for note in notes] == ["job.py:1 copies all of log"] * is_noted
+
+
+@pytest.mark.parametrize(
+    ("line", "is_view"), [("total = total + 1", True), ("total.add(1)", False)]
+)
+def test_a_view_or_a_method_call_is_not_said_to_copy(line, is_view):
+    holder = Holder("variable", "total", "Tensor", 90, 0, 800.0, holds_views=is_view)
+    holder.fed_at = [Frame("job.py", 1, "<module>", 1, True)]
+    sources = Sources({"job.py": line}, may_read=False)
+    assert copying_notes(Process(True, holders=[holder]), sources) == []
+
+
+def test_a_leak_is_followed_from_the_start_when_the_outer_loop_becomes_the_step(profile):
+    source = """
+        import time
+        kept = []
+        for trial in range(60):
+            kept.append(bytearray(b"x") * 400_000)
+            for epoch in range(40 if trial < 30 else 0):
+                time.sleep(0.001)
+            time.sleep(0.01 * (trial >= 30))
+    """
+    record = profile(source, sizes="", args=[]).record
+    [finding] = record["findings"]
+    assert (finding["line"], finding["evidence"]["holder"]) == (4, "kept (list)")
+    assert record["expectation"]["steps"] == [60]
+    assert finding["evidence"]["bytes_per_step"] == pytest.approx(400_000, rel=0.15)
 
 
 @pytest.mark.parametrize("row", ["[1.0] * 64", "torch.ones(64)"])

@@ -5,6 +5,7 @@ import functools
 import gc
 import io
 import itertools
+import sqlite3
 import sys
 import threading
 import time
@@ -102,6 +103,24 @@ class Registered:
 def by_its_method():
     while True:
         Registered()
+
+
+class Trial:
+    def __init__(self):
+        atexit.register(self.__repr__)  # blame before_it_fills
+
+
+def before_it_fills():
+    while True:
+        trial = Trial()
+        trial.values = block()
+
+
+def beside_a_database():
+    database, kept = sqlite3.connect(":memory:", cached_statements=1000), []
+    for step in itertools.count():
+        database.execute(f"SELECT {step}")
+        kept.append(block())  # blame beside_a_database
 
 
 def in_a_stream():

@@ -75,7 +75,8 @@ def headline(result: Record) -> str:
         return f"against {result['against']}"
     if not sizes:
         where = f" of {place(expectation['steps_at'])}" if expectation["steps_at"] else ""
-        return f"in {steps[0]:,} steps{where}{', stopped early' * result['stopped_early']}"
+        counted = f"{steps[0]:,} step{'s' * (steps[0] != 1)}"
+        return f"in {counted}{where}{', stopped early' * result['stopped_early']}"
     counted = f"{change(steps)} steps" if steps else "no repeated steps"
     basis = counted if expectation["inferred"] else "as asked"
     return (

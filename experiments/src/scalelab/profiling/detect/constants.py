@@ -21,8 +21,8 @@ CACHE_NOISE = 0.07
 """Larger data misses the cache more often. Repeats do not average that out."""
 
 CACHE_MISS_SECONDS = 2e-7
-"""One native call that takes less than this for each item has no time to go through all pairs of
-them. If it grows too fast, as a hash table does, it has outgrown a cache."""
+"""What an item can cost more once the data has outgrown a cache, as a hash table does. A smaller
+excess leaves no time to go through all pairs of items."""
 
 SHARE_OF_RUN, SHARE_OF_STEPS = 0.03, 0.15
 """An excess matters if it is this much of the larger run and, within steps, of the steps."""
@@ -49,8 +49,8 @@ CARRIES = 0.5
 LEAST_SIZE_RATIO = 2
 """Closer sizes can show a fault, but cannot clear a script."""
 
-LEAK_BYTES, LEAK_BYTES_A_STEP = 8 << 20, 1000
-"""A smaller rise is lost in the allocator's own, and a slower one is a log of a few numbers."""
+LEAK_BYTES, LOG_BYTES_A_STEP = 8 << 20, 1000
+"""A smaller rise is lost in the allocator's own, and a slower one may be a log of a few values."""
 
 SMALL_PROCESS_BYTES = 100 << 20
 """A rise is weighed against at least this, so that no answer depends on what a script imports."""

@@ -12,9 +12,9 @@ from statistics import correlation, mean, median
 from typing import Literal
 
 from scalelab.profiling.detect.constants import (
+    CARRIES,
     IN_ORDER,
     LEAK_BYTES,
-    LEAK_BYTES_A_STEP,
     MEMORY_STRETCHES,
     PARTS,
     SLOWDOWN,
@@ -26,7 +26,7 @@ from scalelab.profiling.detect.constants import (
 )
 from scalelab.profiling.detect.pace import speeds
 from scalelab.profiling.model.tree import Amount, Node, Paths
-from scalelab.profiling.recorder.recording import BACKWARD, Bucket, Process, Timeline
+from scalelab.profiling.recorder.recording import BACKWARD, Bucket, Holder, Process, Timeline
 
 
 @dataclass
@@ -36,6 +36,10 @@ class Leak:
     held: int
     growth: float
     """The rise so far, as a multiple of what the process held before it."""
+    is_fading: bool = False
+    """Whether the late steps add much less than the early ones did."""
+    has_paused: bool = False
+    """Whether the last steps added next to nothing."""
 
 
 @dataclass
@@ -61,7 +65,7 @@ def main_timeline(process: Process) -> Timeline | None:
     return next(reversed(training or long), None)
 
 
-def find_leak(timeline: Timeline) -> Leak | None:
+def find_leak(timeline: Timeline, holders: Sequence[Holder] = ()) -> Leak | None:
     stretches = _stretches(timeline.buckets, MEMORY_STRETCHES)
     readings: dict[Literal["heap", "resident", "cuda"], Callable[[Bucket], int]] = {
         "cuda": lambda bucket: bucket.cuda,
@@ -71,27 +75,45 @@ def find_leak(timeline: Timeline) -> Leak | None:
     for memory, read in readings.items() if stretches else ():
         lowest = [min(stretch, key=read) for stretch in stretches]
         rise, steps = read(lowest[-1]) - read(lowest[0]), lowest[-1].last_step - lowest[0].last_step
+        is_back_at_the_start = min(map(read, lowest[MEMORY_STRETCHES // 2 :])) <= read(lowest[0])
+        if rise < LEAK_BYTES or is_back_at_the_start:
+            continue
         increases = [read(later) - read(earlier) for earlier, later in pairwise(lowest)]
-        steady = [increase >= STEADY * mean(increases) for increase in increases]
-        # The floor must also rise within the last stretch, or the buffer filled up just then.
-        half = len(last := stretches[-1]) // 2
-        goes_on = (
-            not half or min(map(read, last[half:])) > min(map(read, last[:half])) or not steady[-2]
-        )
-        is_large = rise >= max(LEAK_BYTES, LEAK_BYTES_A_STEP * steps)
-        if is_large and steady[-1] and goes_on and sum(steady) >= len(steady) - 1:
-            before, held = (
-                bucket.cuda if memory == "cuda" else bucket.memory
-                for bucket in (lowest[0], timeline.buckets[-1])
-            )
+        apart = [later.last_step - earlier.last_step for earlier, later in pairwise(lowest)]
+        rates = [increase / n for increase, n in zip(increases, apart, strict=True)]
+        last, half = [*map(read, stretches[-1])], len(stretches[-1]) // 2
+        latest = 2 * (min(last[half:]) - min(last[:half])) if half else increases[-1]
+        if _goes_on(increases, latest):
             # The median leaves out a single jump, such as a census's own memory, and the mean
             # evens out a buffer that grows in ever larger chunks.
-            apart = [later.last_step - earlier.last_step for earlier, later in pairwise(lowest)]
-            rate = median(increase / n for increase, n in zip(increases, apart, strict=True))
-            return Leak(
-                memory, min(rate, rise / steps), held, rise / max(SMALL_PROCESS_BYTES, before)
+            rate = min(median(rates), rise / steps)
+        else:
+            # What was weighed, and is still being fed, settles a floor that is too ragged to tell.
+            late = stretches[-1][0].last_step
+            rate = sum(h.bytes_per_step for h in holders if h.kind == "container" and h.step > late)
+            is_explained = rate * steps >= LEAK_BYTES and math.isclose(
+                rate * steps, rise, rel_tol=CARRIES
             )
+            if not is_explained or min(increases) < -mean(increases):
+                continue
+            rate = min(rate, rise / steps)
+        before, held = (
+            bucket.cuda if memory == "cuda" else bucket.memory
+            for bucket in (lowest[0], timeline.buckets[-1])
+        )
+        is_fading = mean(rates[-2:]) < STILL_RISING * median(rates[:-2])
+        growth, has_paused = (
+            rise / max(SMALL_PROCESS_BYTES, before),
+            latest < STEADY * mean(increases),
+        )
+        return Leak(memory, rate, held, growth, is_fading, has_paused)
     return None
+
+
+def _goes_on(increases: list[int], latest: int) -> bool:
+    """The floor must also rise within the last stretch, or the buffer filled up just then."""
+    steady = [increase >= STEADY * mean(increases) for increase in increases]
+    return steady[-1] and (latest > 0 or not steady[-2]) and sum(steady) >= len(steady) - 1
 
 
 def find_slowdown(process: Process, timeline: Timeline, paths: Paths) -> Slowdown | None:

@@ -4,22 +4,17 @@ import math
 from dataclasses import dataclass
 
 from scalelab.profiling.detect.batches import wasteful_picks
-from scalelab.profiling.detect.constants import CARRIES, LEAST_STEPS, SLOWDOWN
+from scalelab.profiling.detect.constants import CARRIES, LEAST_STEPS
 from scalelab.profiling.detect.drift import find_leak, find_slowdown, main_timeline
 from scalelab.profiling.explain import causes
-from scalelab.profiling.explain.drift import (
-    copying_notes,
-    described,
-    holder_of,
-    leak_finding,
-    slowdown_finding,
-    takes_most_memory,
-)
 from scalelab.profiling.explain.gradients import Origin, origin_of_pick
 from scalelab.profiling.explain.growth import Explained
-from scalelab.profiling.explain.intent import is_output, length_check
+from scalelab.profiling.explain.holders import described
+from scalelab.profiling.explain.leak_excuses import excuse_for
+from scalelab.profiling.explain.leaks import holder_of, leak_finding
 from scalelab.profiling.explain.lines import line_at
 from scalelab.profiling.explain.ranks import straggler_notes
+from scalelab.profiling.explain.slowdowns import copying_notes, slowdown_finding
 from scalelab.profiling.explain.time_spent import course, flame, hot_lines, phases
 from scalelab.profiling.model.recording import Measurement, Recording
 from scalelab.profiling.model.result import Evidence, Expectation, Finding, Line, Result, Verdict
@@ -162,50 +157,22 @@ def _lasting_processes(run: Measurement) -> list[tuple[Process, Timeline]]:
 def _leaks(
     run: Measurement, steps: int, sources: Sources
 ) -> tuple[list[Finding], list[str], list[str]]:
-    """Findings, notes of buffers that are still filling, and doubts."""
+    """Findings, notes of rises that are no fault, and doubts."""
     findings: dict[tuple[str, int], Finding] = {}
-    buffers: list[str] = []
+    notes: list[str] = []
     doubts: list[str] = []
     for process, timeline in _lasting_processes(run):
-        if not (leak := find_leak(timeline)):
+        if not (leak := find_leak(timeline, process.holders)):
             continue
         holder = holder_of(leak, process)
-        if (
-            holder
-            and holder.limit
-            and holder.limit * holder.bytes_per_step / holder.items_per_step < process.memory_limit
-        ):
-            buffers.append(f"{holder.name} is still filling, up to its limit of {holder.limit:,}.")
-            continue
-        if holder and (check := length_check(holder, sources)):
-            place = line_at(sources, check.file, check.line)
-            # The limit is not known, and may be more than the machine has.
-            (buffers if leak.growth < 1 else doubts).append(
-                f"{holder.name} is still filling, by {leak.bytes_per_step / 1000:,.0f} kB a step. "
-                f"{place.file}:{place.line} limits its length: make sure that so many fit."
-            )
-            continue
-        # A run may end before any step has been traced.
-        path = (holder and holder.fed_at) or takes_most_memory(process, timeline)
-        if holder and leak.growth < 1 and is_output(holder, path, sources):
-            buffers.append(
-                f"{holder.name} gathers {leak.bytes_per_step / 1000:,.0f} kB a step. The script "
-                "uses it after the loop, so it was taken for its result."
-            )
-            continue
-        if holder is None and leak.memory == "resident":
-            # What is in use has not grown, so a small rise is the allocator's.
-            (doubts if leak.growth > SLOWDOWN else buffers).append(
-                f"Memory grows by {leak.bytes_per_step / 1000:,.0f} kB a step, but nothing was "
-                "seen to keep it. A buffer that was set aside at the start may be filling, or the "
-                "heap fragmenting. Run longer, with --seconds, to see whether it levels off."
-            )
+        if excuse := excuse_for(leak, holder, process, timeline, sources):
+            (doubts if excuse.is_in_doubt else notes).append(excuse.text)
             continue
         if not process.is_main and steps:  # its steps are items
             leak.bytes_per_step *= process.counts[timeline.site] / steps
         if finding := leak_finding(leak, holder, process, timeline, sources):
             findings.setdefault((finding.file, finding.line), finding)
-    return [*findings.values()], buffers, doubts[:1]
+    return [*findings.values()], notes, doubts[:1]
 
 
 def _whole_data_work(process: Process, sources: Sources) -> tuple[list[Explained], list[str]]:

@@ -160,6 +160,11 @@ HISTORY = Cause(
     "Everything gathered so far is gone through again at each step.",
     "Keep a running result, or compute it once after the loop.",
 )
+MEMBERSHIP = Cause(
+    "list_membership",
+    "A sequence is searched from its start, item by item, for every look-up.",
+    "Build a set or a dict once, and look items up there.",
+)
 ALL_PAIRS = Cause(
     "dense_square_tensor",
     "This builds a dense tensor with a row and a column for each item, so its time and memory "
@@ -238,11 +243,7 @@ _RULES: list[tuple[Callable[[Clues], bool], Cause]] = [
         lambda clues: (
             clues.calls_on(_SEQUENCES, "index", "count", "remove") or clues.searches_a_sequence
         ),
-        Cause(
-            "list_membership",
-            "A sequence is searched from its start, item by item, for every look-up.",
-            "Build a set or a dict once, and look items up there.",
-        ),
+        MEMBERSHIP,
     ),
     (
         lambda clues: clues.calls_on(("list",), "insert", "pop"),

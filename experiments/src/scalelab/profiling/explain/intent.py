@@ -6,6 +6,7 @@ from scalelab.profiling.model.source import COMPREHENSIONS, Sources, Statement, 
 from scalelab.profiling.recorder.recording import Frame, Holder
 
 _REMOVALS = {"clear", "discard", "pop", "popitem", "popleft", "remove"}
+_HEAP_REMOVALS = {"heappop", "heappushpop", "heapreplace"}
 
 
 def is_output(holder: Holder, path: list[Frame], sources: Sources) -> bool:
@@ -23,11 +24,15 @@ def is_output(holder: Holder, path: list[Frame], sources: Sources) -> bool:
 
 
 def length_check(holder: Holder, sources: Sources) -> Statement | None:
-    """The test of its length that decides whether it is fed, or that takes items out."""
-    for frame in holder.fed_at[-1:] if holder.kind == "container" else ():
+    """The test of its length that decides whether it is fed or takes items out, or its trimming."""
+    for frame in holder.fed_at[-1:] if holder.kind in ("container", "variable") else ():
         feeder = sources.statement(frame.file, frame.line)
         for check in dict.fromkeys(sources.statements(frame.file).values()):
-            if check.function is feeder.function and (limits := _limits(check, holder)):
+            if check.function is not feeder.function:
+                continue
+            if check.loops[:1] == feeder.loops[:1] and _trims(check, holder):
+                return check
+            if limits := _limits(check, holder):
                 is_guard = feeder in check.below() and any(map(_is_upper_bound, limits))
                 if is_guard or any(_takes_out(each, holder) for each in check.below()):
                     return check
@@ -59,6 +64,24 @@ def _limits(statement: Statement, holder: Holder) -> list[ast.Compare]:
     return [t for t in tests if isinstance(t, ast.Compare) and _is_its_length(t.left, holder)]
 
 
+def _trims(statement: Statement, holder: Holder) -> bool:
+    """As `best = sorted(best)[:keep]` and `del recent[:-keep]` do."""
+    node = statement.node
+    if isinstance(node, ast.Assign) and _is_it(node.targets[0], holder):
+        is_from_it = any(_is_it(part, holder) for part in ast.walk(node.value))
+        return is_from_it and _has_fixed_length(node.value) is True
+    targets = node.targets if isinstance(node, ast.Delete) else []
+    return any(_has_fixed_length(t) is False and _is_it(vars(t)["value"], holder) for t in targets)
+
+
+def _has_fixed_length(node: ast.AST) -> bool | None:
+    """True of `[:n]` and `[-n:]`, and false of the rest that each leaves. None of anything else."""
+    cut = getattr(node, "slice", None)
+    if not isinstance(cut, ast.Slice) or bool(cut.lower) == bool(cut.upper):
+        return None
+    return isinstance(cut.lower or cut.upper, ast.UnaryOp) == bool(cut.lower)
+
+
 def _is_upper_bound(test: ast.Compare) -> bool:
     return isinstance(test.ops[0], ast.Lt | ast.LtE)
 
@@ -71,6 +94,8 @@ def _takes_out(statement: Statement, holder: Holder) -> bool:
             and part.attr in _REMOVALS
             and _is_it(part.value, holder)
         ):
+            return True
+        if statement.calls & _HEAP_REMOVALS and _is_it(part, holder):
             return True
         if isinstance(getattr(part, "ctx", None), ast.Store | ast.Del):
             is_item = isinstance(part, ast.Subscript) and holder.type == "list"

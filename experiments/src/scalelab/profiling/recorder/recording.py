@@ -128,9 +128,17 @@ class Holder:
     """The user's frames when it grew, outermost first."""
     made_at: Place | None = None
     read_by: list[int] = field(default_factory=list)
-    """The library frames whose code names it."""
+    """The frames whose code names it or, for a chain, is a method of its class."""
     aliases: list[str] = field(default_factory=list)
     """The names under which the user's functions read it."""
+    reaches_callbacks: bool = False
+    """Anywhere within its items, which plain data does not."""
+    holds_native: bool = False
+    """An extension's objects, whose own memory cannot be weighed."""
+    is_chain: bool = False
+    """Of instances that each refer to an earlier one."""
+    lengths: list[tuple[int, int]] = field(default_factory=list)
+    """A container's, each after its step: when it was first counted, and last."""
 
 
 @dataclass

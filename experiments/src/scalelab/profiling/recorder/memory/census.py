@@ -34,6 +34,8 @@ class Weight(NamedTuple):
     nodes: int = 0
     """Of autograd graphs."""
     oldest_node: int = 0
+    length: int | None = None
+    has_views: bool = False
 
 
 @dataclass
@@ -71,7 +73,9 @@ def take_census(step: int, roots: dict[Variable, Any]) -> tuple[Census, dict[int
         scale.weigh([value])
         left -= scale.budget if scale.is_full else 0
         if not scale.is_full:
-            census.weights[variable] = Weight(scale.bytes, scale.nodes, scale.oldest_node)
+            census.weights[variable] = Weight(
+                scale.bytes, scale.nodes, scale.oldest_node, length(value), scale.has_views
+            )
         elif type(value) is tuple or array_shape(value):
             census.weights[variable] = Weight(8 * (length(value) or (array_shape(value) or [0])[0]))
     return census, dict(zip(map(id, long), long, strict=True))

@@ -55,12 +55,21 @@ class FeedingWatch:
 
     def stop(self) -> None:
         self._is_on = False
+        self._prefer_keepers()
         if sys.gettrace() == self._on_call:
             sys.settrace(None)
         frame: FrameType | None = sys._getframe()
         while frame:
             frame.f_trace = None if frame.f_trace == self._on_line else frame.f_trace
             frame = frame.f_back
+
+    def _prefer_keepers(self) -> None:
+        """The line that keeps an instance says more than the one that makes it."""
+        for holder in (suspect.holder for suspect in self._suspects):
+            takers = self._keepers.takers[holder.type]
+            if takers and holder.kind == "instances" and not holder.is_chain:
+                [(path, _)] = takers.most_common(1)
+                holder.fed_at = [self._sampler.stacks.frames[at] for at in path]
 
     def _on_call(self, frame: FrameType, event: str, arg: Any) -> Any:
         code = frame.f_code  # a comprehension is part of its statement, and would use up the events

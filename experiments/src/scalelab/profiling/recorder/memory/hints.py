@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
+from operator import attrgetter
 from typing import Literal
 
 from ..recording import Bucket
@@ -10,6 +11,8 @@ _LEAST_BUCKETS = 6
 _MEMORY_RISE, _TIME_RISE, _LEVEL = 1 << 20, 1.3, 1.1
 # It is asked again after each bucket, and of each line, so chance needs a wide berth.
 _STANDARD_ERRORS, _SHARE_GAINED = 4, 0.1
+# A leak first fills what the allocator has free, and shows only in the heap meanwhile.
+_MEMORIES = (attrgetter("memory"), attrgetter("heap"), attrgetter("cuda"))
 
 Hint = Literal["clear", "faint"] | None
 LinesOf = Callable[[int], Iterable[Hashable]]
@@ -21,8 +24,8 @@ def hint_of_growth(buckets: list[Bucket], lines_of: LinesOf) -> Hint:
     more than the yardstick."""
     if len(buckets) < _LEAST_BUCKETS:
         return None
-    held = [min(bucket.memory + bucket.cuda for bucket in part) for part in _thirds(buckets)]
-    if held[2] - held[1] > _MEMORY_RISE:
+    _, middle, last = _thirds(buckets)
+    if any(min(map(read, last)) - min(map(read, middle)) > _MEMORY_RISE for read in _MEMORIES):
         return "clear"
     if len(buckets := [bucket for bucket in buckets if not bucket.is_slowed]) < _LEAST_BUCKETS:
         return None

@@ -18,9 +18,10 @@ from ..ownership import UserFiles
 from ..recording import Holder
 from ..sampling.values import array_shape, attributes, is_tensor, length, variables
 from .census import CONTAINERS, Census, Variable, items_in, names_of, scope_of
-from .weight import NODE_BYTES, Scale
+from .weight import HEAP_TYPE, NODE_BYTES, Scale
 
 _MOST_WEIGHED, _MOST_KEPT, _ITEMS_WEIGHED, _OBJECTS_WEIGHED = 40, 8, 24, 20_000
+_MEMBERS_READ = 200
 _ONLY_OURS = sys.getrefcount([[]][0]) + 1
 _CACHE, _TEE = type(functools.lru_cache()(id)), type(tee(range(0))[0])
 
@@ -56,13 +57,15 @@ def growing_containers(
         scale.skip(container)
         scale.weigh(older)
         scale.budget *= 2
-        scale.has_views = False
+        scale.has_views = scale.has_callables = scale.has_native = False
         each = scale.weigh(newer) / count
         kind: Any = "threads" if container is vars(threading)["_active"] else "container"
         holder = Holder(kind, "", type(container).__name__, now.step, growth[key] / steps, 0.0)
         holder.bytes_per_step = each * holder.items_per_step
         holder.holds_views, holder.holds_graphs = scale.has_views, scale.nodes > 0
         holder.holds_callables = any(map(callable, newer))
+        holder.reaches_callbacks, holder.holds_native = scale.has_callables, scale.has_native
+        holder.lengths = [(before.step, before.lengths[key]), (now.step, now.lengths[key])]
         holder.limit = container.maxlen if isinstance(container, deque) else None
         found.append((holder, container))
     found.sort(key=lambda pair: -pair[0].bytes_per_step)
@@ -74,18 +77,18 @@ def growing_variables(before: Census, now: Census, roots: dict[Variable, Any]) -
     """Those that are bound anew, or that grow deep inside."""
     steps, suspects = now.step - before.step, []
     for variable, weight in now.weights.items():
-        size, nodes, oldest = weight
-        earlier_size, earlier_nodes, earlier_oldest = before.weights.get(variable, weight)
-        value = roots[variable]
-        if oldest > earlier_oldest:  # a graph that each step builds anew keeps nothing
-            size, nodes = size - NODE_BYTES * (nodes - earlier_nodes), earlier_nodes
-        if size > earlier_size:
-            kind: Any = "graph" if nodes > earlier_nodes and _is_tensors(value) else "variable"
-            rate, items = (size - earlier_size) / steps, (nodes - earlier_nodes) / steps
-            holder = Holder(kind, variable.name, type(value).__name__, now.step, items, rate)
-            if type(value) is _TEE:
-                holder.type = "itertools.tee"
-            suspects.append((nodes, Suspect(holder, _variable_gauge(variable))))
+        earlier, value = before.weights.get(variable, weight), roots[variable]
+        added, nodes = weight.bytes - earlier.bytes, weight.nodes - earlier.nodes
+        if weight.oldest_node > earlier.oldest_node:  # a graph that is built anew keeps nothing
+            added, nodes = added - NODE_BYTES * nodes, 0
+        if added > 0:
+            is_graph = nodes > 0 and weight.length == earlier.length and _is_tensors(value)
+            kind: Any = "graph" if is_graph else "variable"
+            type_name = "itertools.tee" if type(value) is _TEE else type(value).__name__
+            holder = Holder(kind, variable.name, type_name, now.step, nodes / steps, added / steps)
+            holder.holds_views = weight.has_views
+            gauge = _variable_gauge(variable, _tensors_state if is_graph else _state)
+            suspects.append((earlier.nodes + nodes, Suspect(holder, gauge)))
     # Of graphs that grow together, the smallest is the one that the others are computed from.
     suspects.sort(
         key=lambda pair: (pair[1].holder.kind != "graph", pair[0], -pair[1].holder.bytes_per_step)
@@ -94,26 +97,34 @@ def growing_variables(before: Census, now: Census, roots: dict[Variable, Any]) -
 
 
 def growing_instances(before: Census, now: Census, user_files: UserFiles) -> list[Suspect]:
-    """Of the user's classes, whatever holds them."""
+    """Of the user's classes, whatever holds them, and of any class that forms a chain."""
     steps, suspects = now.step - before.step, []
-    for kind, added in (now.instances - before.instances).most_common(_MOST_WEIGHED):
+    grown = dict((now.instances - before.instances).most_common(_MOST_WEIGHED))
+    classes = {kind: list[Any]() for kind in grown if kind.__flags__ & HEAP_TYPE}
+    objects = gc.get_objects() if classes else []
+    for instance in compress(objects, map(classes.__contains__, map(type, objects))):
+        classes[type(instance)].append(instance)
+    for kind, instances in classes.items():
         file = getattr(sys.modules.get(kind.__module__), "__file__", None)
-        if (file and user_files[file]) or (not gc.isenabled() and kind.__flags__ & 1 << 9):
-            objects = gc.get_objects()
-            instances = [*compress(objects, map({kind}.__contains__, map(type, objects)))]
-            # One that refers to another, as in a chain, is weighed without it.
-            scale = Scale(_OBJECTS_WEIGHED, stops_at=kind)
-            count = min(added, _ITEMS_WEIGHED, len(instances) // 2)
+        count = min(grown[kind], _ITEMS_WEIGHED, len(instances) // 2)
+        newest = instances[len(instances) - count :]
+        is_chain = bool(newest) and all(map(_refers_to_its_kind, newest))
+        if (file and user_files[file]) or is_chain or not gc.isenabled():
+            scale = Scale(_OBJECTS_WEIGHED, stops_at=kind)  # a link is weighed without the rest
             scale.weigh(instances[: max(1, count)])
-            each = scale.weigh(instances[len(instances) - count :]) / max(1, count)
+            each, items = scale.weigh(newest) / max(1, count), grown[kind] / steps
             name: Any = "instances" if gc.isenabled() else "garbage"
-            holder = Holder(
-                name, kind.__name__, kind.__name__, now.step, added / steps, each * added / steps
-            )
+            holder = Holder(name, kind.__name__, kind.__name__, now.step, items, each * items)
+            holder.is_chain = is_chain
             suspects.append(Suspect(holder, _instance_gauge(kind)))
         if len(suspects) == 3:
             break
     return suspects
+
+
+def _refers_to_its_kind(instance: Any) -> bool:
+    parts = (member for part in attributes(instance).values() for member in _members(part))
+    return any(type(part) is type(instance) and part is not instance for part in parts)
 
 
 def in_level_containers(identity: int, lengths: dict[int, int], roots: dict[Variable, Any]) -> bool:
@@ -129,8 +140,14 @@ def in_level_containers(identity: int, lengths: dict[int, int], roots: dict[Vari
 
 
 def _is_tensors(value: Any) -> bool:
-    """One, or a few together, as the state of an LSTM is."""
-    return is_tensor(value) or (type(value) is tuple and all(map(is_tensor, value)))
+    """One, or several together, as the state of an LSTM or an average of weights is."""
+    return all(map(is_tensor, _members(value)))
+
+
+def _members(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        return [*islice(dict.values(value), _MEMBERS_READ)]
+    return [*value[:_MEMBERS_READ]] if type(value) in (list, tuple) else [value]
 
 
 def _last_items(container: Any, count: int) -> tuple[list[Any], list[Any]]:
@@ -162,14 +179,15 @@ def _name(found: list[tuple[Holder, Any]], roots: dict[Variable, Any]) -> None:
     between = [owner for owner in owners if type(owner) is dict and "__name__" not in owner]
     for owner in [*owners, *(gc.get_referrers(*between) if between else ())]:
         own = owner if type(owner) is dict else attributes(owner)
-        prefix = own.get("__name__") if type(owner) is dict else type(owner).__name__
+        prefix = own.get("__name__", own.get("__module__"))  # of a module's or a class's dict
+        prefix = prefix if type(owner) is dict else type(owner).__name__
         for key, value in own.items():
             if id(value) in unnamed and type(key) is str:
                 unnamed[id(value)].name = f"{prefix}.{key}" if type(prefix) is str else key
         if type(owner) is _CACHE:
             for holder in (unnamed[id(p)] for p in gc.get_referents(owner) if id(p) in unnamed):
                 function = owner.__wrapped__
-                holder.kind, holder.name = "cache", function.__qualname__
+                holder.kind, holder.name = "cache", getattr(function, "__qualname__", holder.name)
                 holder.limit = owner.cache_info().maxsize
                 with suppress(AttributeError):
                     holder.made_at = function.__code__.co_filename, function.__code__.co_firstlineno
@@ -194,7 +212,7 @@ def _instance_gauge(kind: type) -> Gauge:
     return lambda frame: sys.getrefcount(kind)  # each instance refers to its class
 
 
-def _variable_gauge(variable: Variable) -> Gauge:
+def _variable_gauge(variable: Variable, state: Callable[[Any], object]) -> Gauge:
     first, *rest = variable.name.split(".")
 
     def gauge(frame: FrameType | None) -> object:
@@ -207,11 +225,19 @@ def _variable_gauge(variable: Variable) -> Gauge:
         value: Any = (variables(frame) if variable.scope[1] else frame.f_globals).get(first)
         for name in rest:
             value = (vars(value) if isinstance(value, type) else attributes(value)).get(name)
-        inside = [*islice(dict.values(value), 200)] if isinstance(value, dict) else []
-        version = value._version if is_tensor(value) and not value.is_inference() else 0
-        return id(value), version, _extent(value), array_shape(value), [*map(length, inside)]
+        return state(value)
 
     return gauge
+
+
+def _state(value: Any) -> object:
+    inside = _members(value) if isinstance(value, dict) else []
+    version = value._version if is_tensor(value) and not value.is_inference() else 0
+    return id(value), version, _extent(value), array_shape(value), [*map(length, inside)]
+
+
+def _tensors_state(value: Any) -> object:
+    return [*map(_state, _members(value))]
 
 
 def _extent(value: Any) -> int | None:

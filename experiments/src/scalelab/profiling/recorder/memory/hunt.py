@@ -7,7 +7,7 @@ import gc
 import sys
 import time
 from functools import partial
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from ..ownership import UserFiles
@@ -75,12 +75,24 @@ class Hunt:
             return
         self._cost += time.perf_counter() - started
 
+    def lengthen_steps(self, factor: float) -> None:
+        """From now on, one step is this many of those that the holders were measured in."""
+        for holder in self.holders:
+            holder.step = round(holder.step / factor)
+            holder.lengths = [(round(step / factor), length) for step, length in holder.lengths]
+            holder.items_per_step *= factor
+            holder.bytes_per_step *= factor
+
     def note_in(self, process: Process) -> None:
         process.holders, codes = self.holders, self._sampler.stacks.codes
         process.memory_limit, process.cuda_limit = self._memory_limit, cuda_limit()
         for holder in self.holders:
             name = holder.name.rpartition(".")[2]
-            holder.read_by = [at for at, code in enumerate(codes) if name in code.co_names]
+            holder.read_by = [
+                at
+                for at, code in enumerate(codes)
+                if (_is_method_of(name, code) if holder.is_chain else name in code.co_names)
+            ]
 
     def finish(self) -> None:
         if self._watch:
@@ -137,8 +149,10 @@ class Hunt:
         for at, (suspect, before) in enumerate(self._followed):
             now = suspect.gauge(frame)
             self._followed[at] = suspect, now
-            if isinstance(now, int) and isinstance(before, int) and now > before:
-                suspect.holder.step = step
+            if isinstance(now, int) and isinstance(before, int):
+                suspect.holder.lengths[-1] = step, now
+                if now > before:
+                    suspect.holder.step = step
 
     def _note_who_disables_collection(self) -> None:
         disable, stacks = gc.disable, self._sampler.stacks
@@ -148,3 +162,8 @@ class Hunt:
             disable()
 
         gc.disable = note_and_disable
+
+
+def _is_method_of(kind: str, code: CodeType) -> bool:
+    """Python 3.10 does not say."""
+    return getattr(code, "co_qualname", "").split(".")[-2:-1] == [kind]

@@ -4,7 +4,7 @@ It reads reference counts, and keeps no reference itself.
 """
 
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from types import FrameType
@@ -21,6 +21,7 @@ _MOST_NAMES, _OBJECTS_WEIGHED, _LEAST_BYTES = 200, 50, 1000
 @dataclass
 class _Binding:
     identity: int
+    type: str
     bytes: int = 0
     references: int = 0
     names: int = 0
@@ -36,19 +37,21 @@ class Keepers:
         self.kept: Counter[tuple[str, Path]] = Counter()
         self.latest: dict[tuple[str, Path], int] = {}
         """The id of the last of each of those values."""
+        self.takers: dict[str, Counter[Path]] = defaultdict(Counter)
+        """The same statements by the type of the value, which may gain its weight only later."""
         self._frames: dict[int, tuple[Path, dict[str, _Binding]]] = {}
 
     def after_statement(
         self, frame: FrameType, following: Path, is_leaving: bool, returned: object
     ) -> None:
         ran, before = self._frames.pop(id(frame), ((), {}))
-        values = [pair for pair in variables(frame).items() if _has_contents(pair[1])]
+        values = [(n, v) for n, v in variables(frame).items() if n == "self" or _has_contents(v)]
         del values[:-_MOST_NAMES]
         names, now = Counter(id(value) for _, value in values), {}
         for name, value in values:
             binding, references = before.get(name), sys.getrefcount(value)
             if binding is None or binding.identity != id(value):
-                binding = _Binding(id(value))
+                binding = _Binding(id(value), type(value).__name__)
             elif binding.names == names[id(value)]:
                 more = references - binding.references
                 if more > 0:
@@ -60,9 +63,11 @@ class Keepers:
             _release_returned(before.values(), returned, ran)
         for name, binding in before.items():
             is_let_go = is_leaving or now.get(name) is not binding
-            if is_let_go and binding.taken_by and binding.bytes >= _LEAST_BYTES:
-                self.kept[name, binding.taken_by[-1]] += binding.bytes
-                self.latest[name, binding.taken_by[-1]] = binding.identity
+            for path in binding.taken_by[-1:] if is_let_go else ():
+                self.takers[binding.type][path] += 1
+                if binding.bytes >= _LEAST_BYTES:
+                    self.kept[name, path] += binding.bytes
+                    self.latest[name, path] = binding.identity
         if not is_leaving:
             self._frames[id(frame)] = following, now
 

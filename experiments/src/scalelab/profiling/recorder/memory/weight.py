@@ -15,6 +15,8 @@ _SHARED = (type, ModuleType, CodeType, BuiltinFunctionType)
 # A graph's saved tensors cannot be read without running hooks, so its nodes stand for them.
 NODE_BYTES = 1000
 _MOST_NODES = 200_000
+HEAP_TYPE = 1 << 9
+_TRANSPARENT = {*sys.stdlib_module_names, "numpy", "pandas", "torch"}
 
 
 @dataclass
@@ -28,6 +30,7 @@ class Scale:
     """Autograd numbers its nodes as it makes them."""
     has_views: bool = False
     has_callables: bool = False
+    has_native: bool = False
     stops_at: type | None = None
     """Objects of this type are weighed only as roots."""
     _seen: dict[int, object] = field(default_factory=dict)
@@ -60,10 +63,10 @@ class Scale:
         if library_of(value) == "pyarrow" and hasattr(kind, "nbytes"):
             self.bytes += value.nbytes
             return []
-        is_plain = not kind.__flags__ & 1 << 9 or library_of(value) in (
-            "_io",
-            "array",
-            "collections",
+        is_static = not kind.__flags__ & HEAP_TYPE
+        is_plain = is_static or library_of(value) in ("_io", "array", "collections")
+        self.has_native |= library_of(value) not in _TRANSPARENT and any(
+            map(_is_native, kind.__mro__)
         )
         self.bytes += sys.getsizeof(value) if is_plain else object.__sizeof__(value)
         self.has_callables |= kind in (FunctionType, MethodType)
@@ -104,3 +107,10 @@ class Scale:
 
     def skip(self, value: object) -> None:
         self._seen[id(value)] = value
+
+
+def _is_native(kind: type) -> bool:
+    """Pillow's own native class passes for a built-in one."""
+    library = kind.__module__.partition(".")[0]
+    is_made_in_c = type(vars(kind).get("__new__")) is BuiltinFunctionType
+    return library == "PIL" or (library not in _TRANSPARENT and is_made_in_c)

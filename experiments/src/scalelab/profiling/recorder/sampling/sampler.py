@@ -110,8 +110,8 @@ class Sampler:
             except RecursionError:
                 pass
             except Exception as error:
-                self._notes.append(f"Part of the probe failed: {error!r}")
-                del self._notes[3:]
+                notes = [*self._notes, f"Part of the probe failed: {error!r}"]
+                self._notes[:] = [*dict.fromkeys(notes)][:3]
             finally:
                 self.resume()
 

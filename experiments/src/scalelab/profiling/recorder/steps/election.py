@@ -25,6 +25,11 @@ class Election:
     def note(self, chain: Chain, wall: float) -> None:
         self._recent[chain] += wall
 
+    @property
+    def followed(self) -> list[Counter]:
+        """The step, and what repeats it: that may yet turn out to be the step."""
+        return [*filter(None, (self.step, self.step and self._outer.get(self.step)))]
+
     def seconds_in(self, counter: Counter) -> float:
         return self._seconds[counter]
 

@@ -42,13 +42,15 @@ class Follower:
         self._writers: dict[Counter, TimelineWriter] = {}
         self._began: dict[Counter, float] = {}
         self._counts: dict[Counter, int] = {}
-        self._held_at, self._has_seen_model, self._was_slowed = 0.0, False, False
+        self._held_at, self._has_seen_model = 0.0, False
+        self._slowed: set[Counter] = set()
+        """Those whose open bucket the probe has slowed."""
         self._profiled: Counter | None = None
         self._profile_ends = 0.0
 
     @property
     def timelines(self) -> list[Timeline]:
-        return [writer.timeline for writer in self._writers.values()]
+        return [writer.timeline for step, writer in self._writers.items() if step in self._began]
 
     @property
     def seconds_of_steps(self) -> float:
@@ -64,18 +66,20 @@ class Follower:
         self.election.note(chain, wall or cpu)
         if self.waits_for_model and not self._has_seen_model:
             self._has_seen_model = any(code.co_name == "_call_impl" for code in chain.codes)
-        step = self.election.step
-        if step and (writer := self._writers.get(step)):
-            writer.charge(entry.index, cpu, wall, faults, self._sampler.yardstick)
-            step.is_armed |= writer.is_due(self._sampler.seconds)
+        for counter in self.election.followed:
+            if writer := self._writers.get(counter):
+                writer.charge(entry.index, cpu, wall, faults, self._sampler.yardstick)
+            counter.is_armed |= not writer or writer.is_due(self._sampler.seconds)
 
     def hold_election(self) -> None:
-        earlier, now = self.election.step, self._sampler.seconds
+        earlier, followed, now = self.election.step, self.election.followed, self._sampler.seconds
         self.election.hold()
         if (step := self.election.step) and step is not earlier:
             self._began.setdefault(step, now - self.election.seconds_in(step))
             step.is_armed = step.is_counting = True
-            self._was_slowed = self.is_slowed()
+            if self._hunt and earlier and step in followed:
+                self._hunt.lengthen_steps(earlier.value / max(1, step.value))
+            self._slowed.update(self.election.followed if self.is_slowed() else ())
         if self._hunt:
             self._retire_hot_counters(now - self._held_at)
         self._held_at = now
@@ -100,6 +104,8 @@ class Follower:
         is_step = counter is self.election.step
         if is_step:
             self._between_steps(counter, done, frame)
+        elif counter in self.election.followed:
+            self._close_bucket(counter, done)
         counter.is_armed |= is_pass and limit is not None
         if limit is None or done < limit or self._may_be_loading:
             return is_step and self.is_out_of_time()
@@ -114,14 +120,8 @@ class Follower:
 
     def _between_steps(self, step: Counter, done: int, frame: FrameType) -> None:
         now, hunt = self._sampler.seconds, self._hunt
-        if step not in self._writers:
-            if len(self._writers) >= _MOST_TIMELINES:
-                del self._writers[min(self._writers, key=self.election.seconds_in)]
-            self._writers[step] = TimelineWriter(step.index, done, now)
-        writer = self._writers[step]
-        if is_due := writer.is_due(now):
-            usage = self.meter.read() if hunt else Usage(0, 0, 0)
-            writer.close(done, now, usage, self._was_slowed or self.is_slowed())
+        is_due, writer = self._close_bucket(step, done), self._writers[step]
+        if is_due:
             self._sampler.may_relax = bool(hunt) and are_steps_level(writer.timeline.buckets)
         is_slowed = False
         if hunt:
@@ -132,8 +132,23 @@ class Follower:
                 with self.meter.excluding():
                     hunt.between_steps(writer.timeline, done, now, frame)
             is_slowed = self._profile.is_open or hunt.is_watching or self.is_slowed()
-        self._was_slowed = is_slowed or (self._was_slowed and not is_due)
+        self._slowed.update(self.election.followed if is_slowed else ())
         step.is_armed |= is_slowed
+
+    def _close_bucket(self, counter: Counter, done: int) -> bool:
+        """Returns whether one was due."""
+        now = self._sampler.seconds
+        if counter not in self._writers:
+            if len(self._writers) >= _MOST_TIMELINES:
+                others = self._writers.keys() - self.election.followed
+                del self._writers[min(others, key=self.election.seconds_in)]
+            self._writers[counter] = TimelineWriter(counter.index, done, now)
+        if is_due := self._writers[counter].is_due(now):
+            usage = self.meter.read() if self._hunt else Usage(0, 0, 0)
+            is_slowed = counter in self._slowed or self.is_slowed()
+            self._writers[counter].close(done, now, usage, is_slowed)
+            self._slowed.discard(counter)
+        return is_due
 
     def _profile_some_steps(self, step: Counter, now: float) -> None:
         if self._profile.is_open and now >= self._profile_ends:
@@ -144,7 +159,7 @@ class Follower:
 
     def _retire_hot_counters(self, seconds: float) -> None:
         for counter in self._counters.all:
-            if counter.site.kind in ("loop", "call") and counter is not self.election.step:
+            if counter.site.kind in ("loop", "call") and counter not in self.election.followed:
                 before, self._counts[counter] = self._counts.get(counter, 0), counter.value
                 if self._counts[counter] - before > _TOO_HOT * max(seconds, 0.01):
                     counter.is_counting = False
