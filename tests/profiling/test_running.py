@@ -266,7 +266,7 @@ def test_a_fault_in_a_thread_of_a_helper_module_is_found(profile, tmp_path):
         from helper import look_up
         data = list(range(int(sys.argv[1])))
         with ThreadPoolExecutor(2) as pool:
-            list(pool.map(lambda item: look_up(data, item), [-1] * 150))
+            list(pool.map(lambda item: look_up(data, item), [-1] * 1000))
     """
     record = profile(source, sizes="5k,80k").record
     assert [(f["file"], f["line"]) for f in record["findings"]] == [("helper.py", 2)]
