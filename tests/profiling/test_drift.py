@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import pytest
 
-from scalelab.profiling.detect.drift import Leak, Slowdown, find_leak, find_slowdown
+from scalelab.profiling.detect.leaks import Leak, find_leak
+from scalelab.profiling.detect.slowdowns import Slowdown, find_slowdown
 from scalelab.profiling.explain.by_steps import assess_steps, slowdowns
 from scalelab.profiling.explain.leak_excuses import excuse_for
 from scalelab.profiling.explain.leaks import holder_of
@@ -233,6 +234,15 @@ def test_a_rise_has_faded_only_if_its_holder_is_fed_more_slowly(earlier, is_excu
 def test_a_small_rise_that_nothing_holds_is_a_leak_only_while_it_lasts(ends_at, verdict):
     rise = {"memory": lambda t: 30 * MB * min(t, ends_at) + 1000 * t}
     assert leaking("for step in steps:\n    work()\n    rest()", **rise).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("shape", "is_leak"),
+    [(lambda t: max(0, t - 0.55), True), (lambda t: t % 0.501, False), (lambda t: t > 0.8, False)],
+    ids=["a leak in a later phase", "the second of two ramps", "a late jump"],
+)
+def test_a_rise_that_begins_late_is_a_leak_if_it_is_steady_and_new(shape, is_leak):
+    assert bool(find_leak(timeline(memory=lambda t: 200 * MB * shape(t)))) == is_leak
 
 
 def test_lists_that_one_line_feeds_outweigh_the_object_that_holds_them():

@@ -61,6 +61,9 @@ LEAST_EXPLAINED = 0.1
 WARM_UP = 0.1
 """This share of one run's steps fills caches and pools, and is left out."""
 
+LATE_START = 0.6
+"""A leak may begin with a later phase of training, so the steps past this share are judged too."""
+
 MEMORY_STRETCHES, TIME_STRETCHES, PARTS = 6, 12, 4
 """The rest is cut into stretches. Time is noisier, so it has more, and medians over each part."""
 

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from scalelab.profiling.detect.batches import wasteful_picks
 from scalelab.profiling.detect.constants import CARRIES, LEAST_STEPS
-from scalelab.profiling.detect.drift import find_leak, find_slowdown, main_timeline
+from scalelab.profiling.detect.leaks import find_leak
+from scalelab.profiling.detect.slowdowns import find_slowdown
+from scalelab.profiling.detect.stretches import main_timeline
 from scalelab.profiling.explain import causes
 from scalelab.profiling.explain.gradients import Origin, origin_of_pick
 from scalelab.profiling.explain.growth import Explained

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from scalelab.profiling.detect.constants import LOG_BYTES_A_STEP, SLOWDOWN, STILL_RISING
-from scalelab.profiling.detect.drift import Leak
+from scalelab.profiling.detect.leaks import Leak
 from scalelab.profiling.explain.intent import is_output, length_check
 from scalelab.profiling.explain.leaks import takes_most_memory
 from scalelab.profiling.explain.lines import line_at
@@ -22,7 +22,9 @@ class Excuse(NamedTuple):
 def excuse_for(
     leak: Leak, holder: Holder | None, process: Process, timeline: Timeline, sources: Sources
 ) -> Excuse | None:
-    rate, is_small = f"{leak.bytes_per_step / 1000:,.1f} kB a step", leak.growth < 1
+    is_small, is_slow = leak.growth < 1, leak.bytes_per_step < LOG_BYTES_A_STEP
+    unit, size = ("bytes", 1) if is_slow else ("kB", 1000)
+    rate = f"{leak.bytes_per_step / size:,.0f} {unit} a step"
     name = holder.name if holder else "Memory"
     if holder and holder.limit:
         when_full = holder.limit * holder.bytes_per_step / holder.items_per_step
@@ -50,9 +52,10 @@ def excuse_for(
             f"or the heap fragmenting. {_RUN_LONGER}",
             is_in_doubt=leak.growth > SLOWDOWN,
         )
-    is_plain = not (holder and (holder.reaches_callbacks or holder.kind == "graph"))
+    keeps_graph = holder and (holder.holds_graphs or holder.kind == "graph")
+    is_plain = not (keeps_graph or (holder and holder.reaches_callbacks))
     are_numbers = holder and holder.bytes_per_step <= _NUMBER_BYTES * holder.items_per_step
-    if (is_small or are_numbers) and is_plain and leak.bytes_per_step < LOG_BYTES_A_STEP:
+    if (is_small or are_numbers) and is_plain and is_slow:
         return Excuse(f"{name} grows by {rate}, which was taken for a log of a few values.")
     if is_small and leak.is_fading and holder and _is_fed_more_slowly(holder):
         return Excuse(f"{name} grows by {rate}, but ever more slowly. {_RUN_LONGER}")

@@ -5,7 +5,7 @@ import math
 from dataclasses import replace
 
 from scalelab.profiling.detect.constants import CARRIES, LEAST_EXPLAINED
-from scalelab.profiling.detect.drift import Leak
+from scalelab.profiling.detect.leaks import Leak
 from scalelab.profiling.explain.causes import Cause
 from scalelab.profiling.explain.holders import described, feeding_path, kept_cause
 from scalelab.profiling.explain.lines import line_at

@@ -4,8 +4,8 @@ import ast
 from collections import defaultdict
 
 from scalelab.profiling.detect.constants import CARRIES, SLOWDOWN
-from scalelab.profiling.detect.drift import Slowdown, in_parts
 from scalelab.profiling.detect.expectation import is_backward
+from scalelab.profiling.detect.slowdowns import Slowdown, in_parts
 from scalelab.profiling.explain import causes
 from scalelab.profiling.explain.causes import Cause
 from scalelab.profiling.explain.holders import described, feeding_path, formatted, kept_cause

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from scalelab.profiling.detect.drift import main_timeline
 from scalelab.profiling.detect.expectation import is_backward
+from scalelab.profiling.detect.stretches import main_timeline
 from scalelab.profiling.explain.lines import line_at
 from scalelab.profiling.model.recording import Measurement
 from scalelab.profiling.model.result import Course, Flame, HotLine

@@ -12,7 +12,7 @@ from scalelab.profiling.detect.constants import (
     RUN_NOISE,
     STANDARD_ERRORS,
 )
-from scalelab.profiling.detect.drift import main_timeline
+from scalelab.profiling.detect.stretches import main_timeline
 from scalelab.profiling.explain.by_size import growth_ahead
 from scalelab.profiling.measure.outcome import Outcome
 from scalelab.profiling.model.recording import Measurement

@@ -5,8 +5,9 @@ from collections import defaultdict
 from pathlib import Path
 
 from scalelab.profiling.detect.constants import SHARE_OF_RUN, SHARE_OF_STEPS
-from scalelab.profiling.detect.drift import find_slowdown, main_timeline
 from scalelab.profiling.detect.pace import starts_threads
+from scalelab.profiling.detect.slowdowns import find_slowdown
+from scalelab.profiling.detect.stretches import main_timeline
 from scalelab.profiling.explain.by_size import Assessment, assess_sizes
 from scalelab.profiling.measure.outcome import Outcome
 from scalelab.profiling.model.recording import Measurement

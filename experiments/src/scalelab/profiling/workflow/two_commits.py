@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from scalelab.errors import BadInputError
-from scalelab.profiling.detect.drift import main_timeline
+from scalelab.profiling.detect.stretches import main_timeline
 from scalelab.profiling.explain.by_change import assess_change
 from scalelab.profiling.measure.excerpts import is_data
 from scalelab.profiling.model.edit import Edit

@@ -1,45 +1,22 @@
-"""Whether memory or time keeps rising with the steps of one run.
-
-The steps are cut into stretches. A rise counts only if it goes on from each stretch to the next,
-which warm-up, one change of phase, a saw-tooth and a buffer that fills up do not.
-"""
+"""Whether a statement keeps getting slower with the steps of one run."""
 
 import math
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, pairwise
 from statistics import correlation, mean, median
-from typing import Literal
 
 from scalelab.profiling.detect.constants import (
-    CARRIES,
     IN_ORDER,
-    LEAK_BYTES,
-    MEMORY_STRETCHES,
     PARTS,
     SLOWDOWN,
-    SMALL_PROCESS_BYTES,
     STEADY,
     STILL_RISING,
     TIME_STRETCHES,
-    WARM_UP,
 )
 from scalelab.profiling.detect.pace import speeds
+from scalelab.profiling.detect.stretches import stretches_of
 from scalelab.profiling.model.tree import Amount, Node, Paths
-from scalelab.profiling.recorder.recording import BACKWARD, Bucket, Holder, Process, Timeline
-
-
-@dataclass
-class Leak:
-    memory: Literal["heap", "resident", "cuda"]
-    bytes_per_step: float
-    held: int
-    growth: float
-    """The rise so far, as a multiple of what the process held before it."""
-    is_fading: bool = False
-    """Whether the late steps add much less than the early ones did."""
-    has_paused: bool = False
-    """Whether the last steps added next to nothing."""
+from scalelab.profiling.recorder.recording import Process, Timeline
 
 
 @dataclass
@@ -56,70 +33,10 @@ class Slowdown:
         return parts[-1] - parts[0]
 
 
-def main_timeline(process: Process) -> Timeline | None:
-    """Training if there is any. Otherwise the last long loop: earlier ones were its set-up."""
-    timelines = sorted(process.timelines, key=lambda timeline: timeline.ends_at)
-    lengths = [timeline.seconds for timeline in timelines]
-    training = [timeline for timeline in timelines if process.sites[timeline.site] == BACKWARD]
-    long = [t for t, length in zip(timelines, lengths, strict=True) if length >= max(lengths) / 10]
-    return next(reversed(training or long), None)
-
-
-def find_leak(timeline: Timeline, holders: Sequence[Holder] = ()) -> Leak | None:
-    stretches = _stretches(timeline.buckets, MEMORY_STRETCHES)
-    readings: dict[Literal["heap", "resident", "cuda"], Callable[[Bucket], int]] = {
-        "cuda": lambda bucket: bucket.cuda,
-        "heap": lambda bucket: bucket.heap,
-        "resident": lambda bucket: bucket.memory,
-    }
-    for memory, read in readings.items() if stretches else ():
-        lowest = [min(stretch, key=read) for stretch in stretches]
-        rise, steps = read(lowest[-1]) - read(lowest[0]), lowest[-1].last_step - lowest[0].last_step
-        is_back_at_the_start = min(map(read, lowest[MEMORY_STRETCHES // 2 :])) <= read(lowest[0])
-        if rise < LEAK_BYTES or is_back_at_the_start:
-            continue
-        increases = [read(later) - read(earlier) for earlier, later in pairwise(lowest)]
-        apart = [later.last_step - earlier.last_step for earlier, later in pairwise(lowest)]
-        rates = [increase / n for increase, n in zip(increases, apart, strict=True)]
-        last, half = [*map(read, stretches[-1])], len(stretches[-1]) // 2
-        latest = 2 * (min(last[half:]) - min(last[:half])) if half else increases[-1]
-        if _goes_on(increases, latest):
-            # The median leaves out a single jump, such as a census's own memory, and the mean
-            # evens out a buffer that grows in ever larger chunks.
-            rate = min(median(rates), rise / steps)
-        else:
-            # What was weighed, and is still being fed, settles a floor that is too ragged to tell.
-            late = stretches[-1][0].last_step
-            rate = sum(h.bytes_per_step for h in holders if h.kind == "container" and h.step > late)
-            is_explained = rate * steps >= LEAK_BYTES and math.isclose(
-                rate * steps, rise, rel_tol=CARRIES
-            )
-            if not is_explained or min(increases) < -mean(increases):
-                continue
-            rate = min(rate, rise / steps)
-        before, held = (
-            bucket.cuda if memory == "cuda" else bucket.memory
-            for bucket in (lowest[0], timeline.buckets[-1])
-        )
-        is_fading = mean(rates[-2:]) < STILL_RISING * median(rates[:-2])
-        growth, has_paused = (
-            rise / max(SMALL_PROCESS_BYTES, before),
-            latest < STEADY * mean(increases),
-        )
-        return Leak(memory, rate, held, growth, is_fading, has_paused)
-    return None
-
-
-def _goes_on(increases: list[int], latest: int) -> bool:
-    """The floor must also rise within the last stretch, or the buffer filled up just then."""
-    steady = [increase >= STEADY * mean(increases) for increase in increases]
-    return steady[-1] and (latest > 0 or not steady[-2]) and sum(steady) >= len(steady) - 1
-
-
 def find_slowdown(process: Process, timeline: Timeline, paths: Paths) -> Slowdown | None:
     buckets = [bucket for bucket in timeline.buckets if not bucket.is_slowed]
     root = Node.root(TIME_STRETCHES)
-    stretches, speed = _stretches(buckets, TIME_STRETCHES), speeds(buckets)
+    stretches, speed = stretches_of(buckets, TIME_STRETCHES), speeds(buckets)
     for column, stretch in enumerate(stretches):
         steps = sum(bucket.steps for bucket in stretch)
         for bucket in stretch:
@@ -223,20 +140,3 @@ def _rise(values: list[float]) -> float:
 def _medians(values: list[float]) -> list[float]:
     size = len(values) // PARTS
     return [median(values[start : start + size]) for start in range(0, len(values), size)]
-
-
-def _stretches(buckets: Sequence[Bucket], count: int) -> list[list[Bucket]]:
-    """Of about equally many steps, after the warm-up. Empty if there are too few buckets."""
-    kept = [bucket for bucket in buckets if bucket.last_step > WARM_UP * buckets[-1].last_step]
-    if len(kept) < count:
-        return []
-    stretches, start = [], 0
-    first, last = kept[0].last_step - kept[0].steps, kept[-1].last_step
-    for number in range(1, count + 1):
-        reached = sum(
-            bucket.last_step <= first + (last - first) * number / count for bucket in kept
-        )
-        end = min(max(reached, start + 1), len(kept) - (count - number))
-        stretches.append(kept[start:end])
-        start = end
-    return stretches
