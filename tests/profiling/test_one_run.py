@@ -180,3 +180,24 @@ def test_the_founding_fault_is_found_after_a_long_loop_that_loads_the_data(profi
     """
     [finding] = profile(source, sizes="", args=[]).record["findings"]
     assert (finding["line"], finding["proof"]["same_losses"]) == (6, True)
+
+
+def test_sampling_a_thread_does_not_keep_its_variables(profile):
+    source = """
+        import gc, threading, time, weakref
+        class Batch:
+            pass
+        def work(batch):
+            while time.thread_time() < 0.02:
+                pass
+        gc.disable()
+        alive = weakref.WeakSet()
+        for step in range(30):
+            alive.add(batch := Batch())
+            (thread := threading.Thread(target=work, args=[batch])).start()
+            while thread.is_alive():
+                pass
+        assert len(alive) < 5
+    """
+    done = profile(source, sizes="", args=[])
+    assert done.record["verdict"] == "ok", done.record["notes"]

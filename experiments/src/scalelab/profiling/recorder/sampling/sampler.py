@@ -145,9 +145,10 @@ class Sampler:
         if threading.active_count() == 1 or sys.platform != "linux":
             return 0.0
         total, frames = 0.0, sys._current_frames()
+        del frames[self._main]  # this very frame: the cycle would keep the others' variables alive
         for thread in threading.enumerate():
             native = thread.native_id
-            if native and thread.ident != self._main and thread.ident in frames:
+            if native and thread.ident in frames:
                 with suppress(OSError):  # it has just ended
                     now = time.clock_gettime(~native << 3 | 6)  # Linux's clock of that thread
                     cpu, self._thread_clocks[native] = now - self._thread_clocks.get(native, 0), now
