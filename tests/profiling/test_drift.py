@@ -245,6 +245,47 @@ def test_a_rise_that_begins_late_is_a_leak_if_it_is_steady_and_new(shape, is_lea
     assert bool(find_leak(timeline(memory=lambda t: 200 * MB * shape(t)))) == is_leak
 
 
+@pytest.mark.parametrize(("kind", "verdict"), [("cache", "grows"), ("container", "ok")])
+def test_an_earlier_loop_may_load_data_but_not_fill_a_cache(kind, verdict):
+    first, second = timeline(memory=lambda t: 400 * MB * t), timeline(memory=lambda t: 400 * MB)
+    second.site, second.ends_at = 1, first.ends_at + second.ends_at + 1
+    seen = {"sites": [Site("loop", "job.py", 1, 3)] * 2, "counts": [400, 400]}
+    seen["holders"] = [Holder(kind, "rows", "dict", 400, 1, MB, fed_at=FRAMES[1:])]
+    process = replace(PROCESS, timelines=[first, second], **seen)
+    recording = Recording([Measurement(None, "steps", [process])])
+    result = assess_steps(recording, Request(["-m", "job"], []), SOURCES).result
+    assert result.verdict == verdict
+    assert any("taken for loading data" in note for note in result.notes) == (verdict == "ok")
+
+
+def test_a_workers_slowdown_is_given_for_a_step_and_not_for_an_item():
+    run = timeline(work=lambda t: 0.005 + 0.03 * t)
+    items, steps = (find_slowdown(PROCESS, run, Paths(SOURCES), trips) for trips in (1, 4))
+    assert steps.rise(steps.nodes[0]) == pytest.approx(4 * items.rise(items.nodes[0]))
+
+
+def test_the_holder_that_is_read_nearest_to_the_slow_code_is_blamed():
+    library = [
+        Frame("/lib/engine.py", 9, "run", 8, False),
+        Frame("/lib/log.py", 9, "emit", 8, False),
+    ]
+    holders = [Holder("container", "a.trades", "list", 400, 1, 90, fed_at=FRAMES[:1], read_by=[2])]
+    holders.append(
+        Holder("container", "b.handlers", "list", 400, 1, 9, fed_at=FRAMES[1:], read_by=[3])
+    )
+    stacks = [Stack([0, 2, 3], []), Stack([1], [])]
+    finding = explained(frames=FRAMES + library, stacks=stacks, holders=holders)
+    assert finding.evidence.holder == "b.handlers (list)"
+
+
+@pytest.mark.parametrize(("is_alive", "line"), [(True, 3), (False, 2)])
+def test_live_objects_explain_a_slow_library_call_and_plain_data_does_not(is_alive, line):
+    frames = [*FRAMES, Frame("/lib/plot.py", 9, "draw", 8, False)]
+    holder = Holder("container", "ax.artists", "list", 400, 1, 50, reaches_callbacks=is_alive)
+    holder.fed_at, stacks = FRAMES[1:], [Stack([0, 2], []), Stack([1], [])]
+    assert explained(frames=frames, stacks=stacks, holders=[holder]).line == line
+
+
 def test_lists_that_one_line_feeds_outweigh_the_object_that_holds_them():
     holders = [
         Holder("container", f"h{n}.maps", "list", 9, 1, 250, fed_at=FRAMES) for n in range(4)
@@ -383,7 +424,7 @@ def test_a_loop_over_what_its_own_header_feeds_is_blamed_where_that_is_fed():
 
 def test_a_line_that_doubled_and_then_seemed_to_level_off_is_noted():
     run = timeline(work=lambda t: 0.005 + 0.03 * min(t, 0.6))
-    process = replace(PROCESS, sites=[Site("loop", "job.py", 1, 3)], timelines=[run])
+    process = replace(PROCESS, sites=[Site("loop", "job.py", 1, 3)], counts=[400], timelines=[run])
     request = Request(["-m", "job"], [])
     findings, [note] = slowdowns(Measurement(None, "steps", [process]), request, SOURCES)
     assert not findings

@@ -2,6 +2,7 @@
 
 import sys
 from collections import defaultdict, deque
+from functools import partial
 from xml.etree.ElementTree import Element, SubElement
 
 import pytest
@@ -55,6 +56,16 @@ def test_an_extensions_objects_are_known_to_hide_their_weight(make, is_native):
     scale = Scale(1000)
     scale.weigh([make(), torch.ones(3).numpy(), torch.ones(3)])
     assert scale.has_native == is_native
+
+
+@pytest.mark.parametrize("is_wrapped", [True, False])
+def test_a_callable_that_is_wrapped_again_is_a_chain_and_one_that_fills_is_not(is_wrapped):
+    name, model = Variable(("job.py", 0), "model"), partial(print, kept := [])
+    before, _ = take_census(1, {name: model})
+    kept += range(1000, 1100)
+    roots = {name: partial(map, model) if is_wrapped else model}
+    [suspect] = growing_variables(before, take_census(2, roots)[0], roots)
+    assert suspect.holder.is_chain == is_wrapped
 
 
 def test_a_list_that_no_variable_reaches_is_named_after_its_owner():

@@ -21,7 +21,7 @@ SCRIPT, BLAMED, SOUND = KINDS.script, KINDS.blamed, KINDS.sound
 CAUSES = {
     **dict.fromkeys(["in_a_list", "in_many_lists", "chain"], "kept_per_step"),
     **dict.fromkeys(["handed_on", "by_its_method", "in_a_stream"], "kept_per_step"),
-    **dict.fromkeys(["before_it_fills", "beside_a_database"], "kept_per_step"),
+    **dict.fromkeys(["before_it_fills", "beside_a_database", "exceptions"], "kept_per_step"),
     **dict.fromkeys(["cache", "cycle", "tee"], "unbounded_cache"),
     "views": "view_keeps_its_base",
     "threads": "threads_never_stopped",
@@ -60,6 +60,11 @@ def test_a_leak_names_its_holder_and_where_it_was_allocated(kinds):
     )
 
 
+def test_only_kept_exceptions_are_advised_to_become_text(kinds):
+    fixes = {kind: kinds[0][kind]["findings"][0]["fix"] for kind in BLAMED}
+    assert [kind for kind, fix in fixes.items() if "repr(error)" in fix] == ["exceptions"]
+
+
 def test_the_names_under_which_functions_read_a_holder_are_recorded(kinds):
     recording = Recording.load(kinds[1] / kinds[0]["in_a_list"]["recording"])
     holders = recording.measurements[0].main.holders
@@ -93,8 +98,11 @@ def test_a_crash_or_a_kill_still_gives_an_answer(profile, ending):
 
 
 def test_a_crash_without_a_finding_is_never_ok(profile):
-    source = "import time\nfor step in range(99):\n    time.sleep(0.003)\n1 / 0"
-    assert profile(source, sizes="", args=[]).record["verdict"] == "inconclusive"
+    source = "import time\nfor step in range(99):\n    time.sleep(0.003)\n"
+    source += "try:\n    raise KeyError\nfinally:\n    import atexit; atexit.register(print, 'bye')"
+    record = profile(source, sizes="", args=[]).record
+    assert record["verdict"] == "inconclusive"
+    assert "Its last output: KeyError" in record["notes"][1]
 
 
 def test_ctrl_c_once_gives_an_answer(tmp_path):
@@ -201,3 +209,17 @@ def test_sampling_a_thread_does_not_keep_its_variables(profile):
     """
     done = profile(source, sizes="", args=[])
     assert done.record["verdict"] == "ok", done.record["notes"]
+
+
+def test_a_callback_is_the_step_though_its_library_takes_most_of_the_time(profile):
+    source = """
+        import sched, time
+        def on_event():
+            time.sleep(0.002)
+        events = sched.scheduler(delayfunc=time.sleep)
+        for event in range(200):
+            events.enter(0.008 * event, 1, on_event)
+        events.run()
+    """
+    record = profile(source, sizes="", args=[]).record
+    assert (record["verdict"], record["expectation"]["steps"]) == ("ok", [200])

@@ -123,6 +123,19 @@ def beside_a_database():
         kept.append(block())  # blame beside_a_database
 
 
+def check(values):
+    raise ValueError(len(values))
+
+
+def exceptions():
+    problems = []
+    while True:
+        try:
+            check(block())
+        except ValueError as error:
+            problems.append(error)  # blame exceptions
+
+
 def in_a_stream():
     stream = io.BytesIO()
     while True:

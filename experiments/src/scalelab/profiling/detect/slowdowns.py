@@ -33,19 +33,21 @@ class Slowdown:
         return parts[-1] - parts[0]
 
 
-def find_slowdown(process: Process, timeline: Timeline, paths: Paths) -> Slowdown | None:
+def find_slowdown(
+    process: Process, timeline: Timeline, paths: Paths, trips_a_step: float = 1
+) -> Slowdown | None:
     buckets = [bucket for bucket in timeline.buckets if not bucket.is_slowed]
     root = Node.root(TIME_STRETCHES)
     stretches, speed = stretches_of(buckets, TIME_STRETCHES), speeds(buckets)
     for column, stretch in enumerate(stretches):
         steps = sum(bucket.steps for bucket in stretch)
         for bucket in stretch:
-            scale = speed[bucket.last_step] / steps
+            scale = speed[bucket.last_step] * trips_a_step / steps
             for index, (cpu, _, _) in bucket.stacks.items():
                 root.add(paths.of(process, process.stacks[index]), column, Amount(cpu * scale))
     slowdown = Slowdown([], root)
     # A step that mostly waits has too little CPU time for that to be its measure.
-    late_wall = min((b.wall / b.steps for b in buckets[-TIME_STRETCHES:]), default=0)
+    late_wall = trips_a_step * min((b.wall / b.steps for b in buckets[-TIME_STRETCHES:]), default=0)
     least = SLOWDOWN * max(in_parts(root)[-1], late_wall / 2)
 
     def visit(node: Node) -> bool:

@@ -7,6 +7,7 @@ a saw-tooth and a buffer that fills up do not.
 from collections.abc import Sequence
 
 from scalelab.profiling.detect.constants import (
+    CARRIES,
     WARM_UP,
 )
 from scalelab.profiling.recorder.recording import BACKWARD, Bucket, Process, Timeline
@@ -19,6 +20,16 @@ def main_timeline(process: Process) -> Timeline | None:
     training = [timeline for timeline in timelines if process.sites[timeline.site] == BACKWARD]
     long = [t for t, length in zip(timelines, lengths, strict=True) if length >= max(lengths) / 10]
     return next(reversed(training or long), None)
+
+
+def earlier_phases(process: Process, main: Timeline) -> list[Timeline]:
+    """Loops that were over before the main one began, and took about as long or longer."""
+    phases, began = [], main.ends_at - main.seconds
+    for timeline in sorted(process.timelines, key=lambda each: -each.ends_at):
+        if timeline.ends_at <= began and timeline.seconds >= CARRIES * main.seconds:
+            phases.append(timeline)
+            began = timeline.ends_at - timeline.seconds
+    return phases
 
 
 def stretches_of(

@@ -1,18 +1,19 @@
 """The answer for a script that was run once, from its recording alone."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from scalelab.profiling.detect.batches import wasteful_picks
-from scalelab.profiling.detect.constants import CARRIES, LEAST_STEPS
+from scalelab.profiling.detect.constants import CARRIES, LEAST_STEPS, SLOWDOWN
 from scalelab.profiling.detect.leaks import find_leak
 from scalelab.profiling.detect.slowdowns import find_slowdown
-from scalelab.profiling.detect.stretches import main_timeline
+from scalelab.profiling.detect.stretches import earlier_phases, main_timeline
 from scalelab.profiling.explain import causes
 from scalelab.profiling.explain.gradients import Origin, origin_of_pick
 from scalelab.profiling.explain.growth import Explained
 from scalelab.profiling.explain.holders import described
-from scalelab.profiling.explain.leak_excuses import excuse_for
+from scalelab.profiling.explain.leak_excuses import as_loading, excuse_for
 from scalelab.profiling.explain.leaks import holder_of, leak_finding
 from scalelab.profiling.explain.lines import line_at
 from scalelab.profiling.explain.ranks import straggler_notes
@@ -35,6 +36,15 @@ class Assessment:
     explained: list[Explained]
 
 
+class _Loop(NamedTuple):
+    process: Process
+    """With only the holders that were found in this loop."""
+    timeline: Timeline
+    trips_a_step: float
+    """More than 1 in a worker, whose trips are items."""
+    is_earlier: bool
+
+
 def were_passes_missed(process: Process) -> bool:
     return bool(process.passes and process.gradients and not process.gradients.passes)
 
@@ -46,7 +56,7 @@ def assess_steps(recording: Recording, request: Request, sources: Sources) -> As
     timeline = main_timeline(run.main)
     steps, place = _steps(run.main, timeline, sources)
     explained, hints = _whole_data_work(watched.main, sources)
-    leaking, buffers, doubts = _leaks(run, steps, sources)
+    leaking, buffers, doubts = _leaks(run, sources)
     slowing, remarks = slowdowns(run, request, sources)
     unique = {(f.file, f.line): f for f in [*slowing, *leaking][::-1]}
     for leak in leaking:  # one holder, seen in both time and memory
@@ -80,6 +90,7 @@ def assess_steps(recording: Recording, request: Request, sources: Sources) -> As
         *buffers,
         *remarks,
         *([] if findings else copying_notes(run.main, sources)),
+        *_passes_note(run.main),
         *straggler_notes(run, sources),
         *run.main.notes,
     ]
@@ -102,8 +113,8 @@ def slowdowns(
 ) -> tuple[list[Finding], list[str]]:
     findings: dict[object, Finding] = {}
     notes = []
-    for process, timeline in _lasting_processes(run):
-        slowdown = find_slowdown(process, timeline, Paths(sources))
+    for process, timeline, trips, _ in _loops(run, sources):
+        slowdown = find_slowdown(process, timeline, Paths(sources), trips)
         for node in slowdown.nodes if slowdown else []:
             assert slowdown
             if finding := slowdown_finding(slowdown, node, process, sources):
@@ -127,14 +138,19 @@ def slowdowns(
     return [f for f in kept if not request.allows(f.file, f.line)], [] if kept else notes
 
 
+def _passes_note(process: Process) -> list[str]:
+    lines = sum(each.count >= LEAST_STEPS for each in process.passes)
+    return [f"{lines} lines make backward passes, and each pass counts as a step."] * (lines > 1)
+
+
 def _unsteady_rise(finding: Finding) -> list[str]:
     early, late = (1000 * seconds for seconds in finding.evidence.seconds_per_execution)
     place = finding.time_shows
     note = (
-        f"{place.file}:{place.line} went from {early:,.1f} to {late:,.1f} ms a step, but not "
-        "steadily. Run longer, with --seconds, to see whether it levels off."
+        f"{place.file}:{place.line} went from {early:,.1f} to {late:,.1f} ms a step, which a "
+        "busy machine could explain. Run longer, with --seconds, to see whether it goes on."
     )
-    return [note] if late > 2 * early else []
+    return [note] if late > (1 + 2 * SLOWDOWN) * early else []
 
 
 def _is_still_fed(name: str, process: Process, timeline: Timeline) -> bool:
@@ -143,35 +159,37 @@ def _is_still_fed(name: str, process: Process, timeline: Timeline) -> bool:
     return any(h.kind == "graph" or h.step > late for h in process.holders if described(h) == name)
 
 
-def _lasting_processes(run: Measurement) -> list[tuple[Process, Timeline]]:
+def _loops(run: Measurement, sources: Sources) -> list[_Loop]:
     """A worker that ends with each epoch takes along whatever it has gathered."""
     timelines = [(p, timeline) for p in run.processes if (timeline := main_timeline(p))]
-    lengths = [timeline.seconds for _, timeline in timelines]
-    return [
-        pair
-        for pair, length in zip(timelines, lengths, strict=True)
-        if length > CARRIES * max(lengths)
+    longest = max((timeline.seconds for _, timeline in timelines), default=0)
+    steps, loops = _steps(run.main, main_timeline(run.main), sources)[0], []
+    for process, main in timelines:
         # Nor is a loop a step if it only prepared for something longer.
-        and (pair[0].passes or pair[0].seconds - pair[1].ends_at <= length)
-    ]
+        is_set_up = not process.passes and process.seconds - main.ends_at > main.seconds
+        if main.seconds > CARRIES * longest and not is_set_up:
+            trips = process.counts[main.site] / steps if steps and not process.is_main else 1
+            for timeline in (main, *earlier_phases(process, main)):
+                holders = [holder for holder in process.holders if holder.site == timeline.site]
+                seen = replace(process, holders=holders)
+                loops.append(_Loop(seen, timeline, trips, is_earlier=timeline is not main))
+    return loops
 
 
-def _leaks(
-    run: Measurement, steps: int, sources: Sources
-) -> tuple[list[Finding], list[str], list[str]]:
+def _leaks(run: Measurement, sources: Sources) -> tuple[list[Finding], list[str], list[str]]:
     """Findings, notes of rises that are no fault, and doubts."""
     findings: dict[tuple[str, int], Finding] = {}
     notes: list[str] = []
     doubts: list[str] = []
-    for process, timeline in _lasting_processes(run):
+    for process, timeline, trips, is_earlier in _loops(run, sources):
         if not (leak := find_leak(timeline, process.holders)):
             continue
         holder = holder_of(leak, process)
-        if excuse := excuse_for(leak, holder, process, timeline, sources):
+        excuse = as_loading(leak, holder, process, timeline, sources) if is_earlier else None
+        if excuse := excuse or excuse_for(leak, holder, process, timeline, sources):
             (doubts if excuse.is_in_doubt else notes).append(excuse.text)
             continue
-        if not process.is_main and steps:  # its steps are items
-            leak.bytes_per_step *= process.counts[timeline.site] / steps
+        leak.bytes_per_step *= trips
         if finding := leak_finding(leak, holder, process, timeline, sources):
             findings.setdefault((finding.file, finding.line), finding)
     return [*findings.values()], notes, doubts[:1]

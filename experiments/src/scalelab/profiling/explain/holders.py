@@ -40,6 +40,11 @@ _KEPT = {
         "Each step registers one more callback in {name}, and none is removed.",
         "Register it once, or remove it when the step is done with it.",
     ),
+    "tracebacks": Cause(
+        "kept_per_step",
+        "{name} gains exceptions, and each one's traceback keeps the variables of its frames.",
+        "Store its text: repr(error), or traceback.format_exc().",
+    ),
     "views": Cause(
         "view_keeps_its_base",
         "{name} gains a small view at each step, and each view keeps the whole array it is of.",
@@ -80,6 +85,8 @@ def kept_cause(holder: Holder) -> Cause:
     kind: str = holder.type if holder.type in ("itertools.cycle", "itertools.tee") else holder.kind
     if holder.is_chain:
         kind = "chain"
+    elif kind == "container" and holder.holds_tracebacks:
+        kind = "tracebacks"
     elif kind not in _KEPT:
         kind = "callables" if holder.holds_callables else "views" if holder.holds_views else "other"
     cause = _KEPT[kind]

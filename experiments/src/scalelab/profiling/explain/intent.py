@@ -12,7 +12,8 @@ _HEAP_REMOVALS = {"heappop", "heappushpop", "heapreplace"}
 def is_output(holder: Holder, path: list[Frame], sources: Sources) -> bool:
     """Whether it holds only its own plain data, and the script uses all of it once the loop that
     `path` lies in is over."""
-    is_plain = not (holder.holds_views or holder.holds_graphs or holder.holds_callables)
+    keeps_more = holder.holds_views or holder.holds_graphs or holder.holds_tracebacks
+    is_plain = not (keeps_more or holder.holds_callables)
     for frame in path if is_plain and holder.kind == "container" else ():
         feeder = sources.statement(frame.file, frame.line)
         for loop in feeder.loops[:1]:

@@ -62,6 +62,20 @@ def excuse_for(
     return None
 
 
+def as_loading(
+    leak: Leak, holder: Holder | None, process: Process, timeline: Timeline, sources: Sources
+) -> Excuse | None:
+    """Of a loop before the steps. It may gather data, but not graphs, threads or a cache."""
+    if holder and (holder.kind in ("cache", "graph", "threads", "garbage") or holder.holds_graphs):
+        return None
+    site = process.sites[timeline.site]
+    place, name = line_at(sources, site.file, site.line), holder.name if holder else "Memory"
+    return Excuse(
+        f"{name} grew by {leak.bytes_per_step / 1000:,.0f} kB a trip of {place.file}:{place.line}. "
+        "That loop came before the steps, so it was taken for loading data."
+    )
+
+
 def _is_fed_more_slowly(holder: Holder) -> bool:
     """Than over the whole run. Unlike the readings of memory, its length has no noise."""
     if not holder.lengths:

@@ -9,7 +9,6 @@ from scalelab.profiling.detect.leaks import Leak
 from scalelab.profiling.explain.causes import Cause
 from scalelab.profiling.explain.holders import described, feeding_path, kept_cause
 from scalelab.profiling.explain.lines import line_at
-from scalelab.profiling.model.recording import Measurement
 from scalelab.profiling.model.result import Evidence, Finding, Line
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.recorder.recording import Frame, Holder, Process, Timeline
@@ -140,21 +139,24 @@ def _use_of(holder: Holder, allocating: list[Frame], sources: Sources) -> Line |
 
 def _allocation(holder: Holder, process: Process, sources: Sources) -> Line | None:
     """The line that last assigned the largest value which the feeding line hands over."""
-    run = Measurement(None, "steps", [process])
-    for frame in reversed(holder.fed_at if holder.kind != "graph" else []):
+    path = holder.fed_at[::-1] if holder.kind != "graph" else []
+    for frame, called in zip(path, [None, *path], strict=False):
         feeder = sources.statement(frame.file, frame.line)
+        if called and called.function not in {*feeder.calls, "__init__"}:
+            break  # a library lies between, and made what was handed over
         operands = process.operands.get(feeder.scope, {})
         earlier = [
             statement
             for statement in dict.fromkeys(sources.statements(frame.file).values())
             if statement.function is feeder.function and statement.line < feeder.line
             if isinstance(statement.node, ast.Assign) and statement.loops[:1] == feeder.loops[:1]
-            if run.executions(statement) != 1
         ]
         sizes = {name: math.prod(operands[name].shape) for name in feeder.reads & operands.keys()}
         for name in sorted(sizes, key=lambda each: -sizes[each]):
             if assigning := [statement for statement in earlier if name in statement.assigns]:
                 return line_at(sources, frame.file, assigning[-1].line)
+        if not feeder.reads & feeder.parameters:
+            break
     return line_at(sources, *holder.fed_at[-1][:2]) if holder.fed_at else None
 
 

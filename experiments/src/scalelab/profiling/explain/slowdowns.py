@@ -39,7 +39,8 @@ def slowdown_finding(
     blamed, holder, cause = own[-1], None, _UNKNOWN_SLOWDOWN
     path: list[Frame] = []
     if holder := _hidden_holder(chain, _slowing_functions(slowdown, chain[-1]), process):
-        is_plain = holder.kind in ("container", "variable") and not holder.holds_callables
+        is_data = not (holder.holds_callables or holder.is_chain)
+        is_plain = holder.kind in ("container", "variable") and is_data
         # Data is gathered on purpose, so a line that asks it a question is the one to change.
         if is_plain and not isinstance(statements[-1].node, ast.Expr):
             cause = causes.HISTORY
@@ -50,12 +51,15 @@ def slowdown_finding(
         at, holder = named
         blamed, statement = own[at], statements[at]
         cause = causes.ACCUMULATION if _is_rebuilt(holder, statement, sources) else causes.HISTORY
-        if holder.holds_callables:
+        if holder.holds_callables or holder.is_chain:
             path, cause = feeding_path(holder), kept_cause(holder)
         elif _is_searched(holder, statement):
             cause = causes.MEMBERSHIP
     elif _batches_grow(statements, process, sources):
         return None
+    elif not chain[-1].key.is_users and (holder := _machinery(statements, process, sources)):
+        path = feeding_path(holder)
+        cause = kept_cause(holder) if holder.is_chain else formatted(_FED, holder)
     if holder and holder.limit:
         return None
     shows = line_at(sources, blamed.key.file, blamed.key.line)
@@ -105,14 +109,27 @@ def _hidden_holder(chain: list[Node], below: list[Key], process: Process) -> Hol
     if any(is_backward(node.key.file) for node in chain):
         hooks = [holder for holder in fed if holder.holds_callables]
         return next(iter([holder for holder in fed if holder.kind == "graph"] or hooks), None)
-    keys = [*(node.key for node in chain), *below]
-    slow = {(key.file, key.first_line) for key in keys if key.kind == "function"}
-    for holder in sorted(fed, key=lambda each: each.type != "list"):
-        readers = (process.frames[index] for index in holder.read_by)
-        is_attribute = "." in holder.name or holder.is_chain
-        if is_attribute and any((frame.file, frame.first_line) in slow for frame in readers):
-            return holder
+    # Those further down come first: an outer function may name much that has no part in it.
+    keys = [*below, *(node.key for node in reversed(chain))]
+    attributes = [h for h in fed if "." in h.name or h.is_chain]
+    for key in (key for key in keys if key.kind == "function"):
+        for holder in sorted(attributes, key=lambda each: each.type != "list"):
+            readers = (process.frames[index] for index in holder.read_by)
+            if (key.file, key.first_line) in {(each.file, each.first_line) for each in readers}:
+                return holder
     return None
+
+
+def _machinery(statements: list[Statement], process: Process, sources: Sources) -> Holder | None:
+    """The heaviest that another line adds live objects to, such as a plot's artists or a wrapper.
+    Unlike data, those are run by a library through code that need not name them."""
+    alive = [
+        holder
+        for holder in process.holders
+        if (holder.is_chain and _is_self_fed(holder, sources)) or holder.reaches_callbacks
+        if holder.fed_at and sources.statement(*holder.fed_at[-1][:2]) not in statements
+    ]
+    return max(alive, key=lambda holder: holder.bytes_per_step, default=None)
 
 
 def _named_holder(

@@ -36,7 +36,10 @@ class Outcome:
 
     @property
     def last_line(self) -> str:
-        return log_tail(self.folder).rpartition("\n")[2] or self.problem or ""
+        """Or the exception's first, if its message goes on for more."""
+        tail = log_tail(self.folder)
+        errors = re.findall(r"^[\w.]*(?:Error|Exception)\b.*", tail, re.MULTILINE)
+        return errors[-1] if errors else tail.rpartition("\n")[2] or self.problem or ""
 
     def checked(self) -> "Outcome":
         if self.problem:

@@ -136,9 +136,12 @@ class Holder:
     holds_native: bool = False
     """An extension's objects, whose own memory cannot be weighed."""
     is_chain: bool = False
-    """Of instances that each refer to an earlier one."""
+    """Of instances, or of the callables in a variable, that each refer to an earlier one."""
     lengths: list[tuple[int, int]] = field(default_factory=list)
     """A container's, each after its step: when it was first counted, and last."""
+    holds_tracebacks: bool = False
+    site: int = 0
+    """The loop in whose steps it was measured."""
 
 
 @dataclass

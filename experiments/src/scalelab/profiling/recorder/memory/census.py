@@ -36,6 +36,7 @@ class Weight(NamedTuple):
     oldest_node: int = 0
     length: int | None = None
     has_views: bool = False
+    identity: int = 0
 
 
 @dataclass
@@ -74,7 +75,12 @@ def take_census(step: int, roots: dict[Variable, Any]) -> tuple[Census, dict[int
         left -= scale.budget if scale.is_full else 0
         if not scale.is_full:
             census.weights[variable] = Weight(
-                scale.bytes, scale.nodes, scale.oldest_node, length(value), scale.has_views
+                scale.bytes,
+                scale.nodes,
+                scale.oldest_node,
+                length(value),
+                scale.has_views,
+                id(value),
             )
         elif type(value) is tuple or array_shape(value):
             census.weights[variable] = Weight(8 * (length(value) or (array_shape(value) or [0])[0]))

@@ -57,7 +57,7 @@ def growing_containers(
         scale.skip(container)
         scale.weigh(older)
         scale.budget *= 2
-        scale.has_views = scale.has_callables = scale.has_native = False
+        scale.has_views = scale.has_callables = scale.has_native = scale.has_tracebacks = False
         each = scale.weigh(newer) / count
         kind: Any = "threads" if container is vars(threading)["_active"] else "container"
         holder = Holder(kind, "", type(container).__name__, now.step, growth[key] / steps, 0.0)
@@ -65,6 +65,7 @@ def growing_containers(
         holder.holds_views, holder.holds_graphs = scale.has_views, scale.nodes > 0
         holder.holds_callables = any(map(callable, newer))
         holder.reaches_callbacks, holder.holds_native = scale.has_callables, scale.has_native
+        holder.holds_tracebacks = scale.has_tracebacks
         holder.lengths = [(before.step, before.lengths[key]), (now.step, now.lengths[key])]
         holder.limit = container.maxlen if isinstance(container, deque) else None
         found.append((holder, container))
@@ -87,6 +88,7 @@ def growing_variables(before: Census, now: Census, roots: dict[Variable, Any]) -
             type_name = "itertools.tee" if type(value) is _TEE else type(value).__name__
             holder = Holder(kind, variable.name, type_name, now.step, nodes / steps, added / steps)
             holder.holds_views = weight.has_views
+            holder.is_chain = callable(value) and weight.identity != earlier.identity
             gauge = _variable_gauge(variable, _tensors_state if is_graph else _state)
             suspects.append((earlier.nodes + nodes, Suspect(holder, gauge)))
     # Of graphs that grow together, the smallest is the one that the others are computed from.

@@ -35,6 +35,7 @@ _SECONDS_AN_OBJECT = 1e-6
 class Hunt:
     def __init__(self, probe: object, sampler: Sampler, user_files: UserFiles) -> None:
         self.holders: list[Holder] = []
+        self._of_other_loops: list[Holder] = []
         self._probe, self._sampler, self._user_files = probe, sampler, user_files
         self._first: Census | None = None
         self._watch: FeedingWatch | None = None
@@ -51,8 +52,8 @@ class Hunt:
 
     def between_steps(self, timeline: Timeline, step: int, now: float, frame: FrameType) -> None:
         if timeline.site != self._site:
-            self.finish()
-            self._site, self._first, self._next_step, self._cost = timeline.site, None, 0, 0.0
+            self._turn_to(timeline.site)
+            self._followed = []
         started = time.perf_counter()
         self._follow_containers(step, frame)
         if self._watch:
@@ -75,23 +76,26 @@ class Hunt:
             return
         self._cost += time.perf_counter() - started
 
-    def lengthen_steps(self, factor: float) -> None:
-        """From now on, one step is this many of those that the holders were measured in."""
-        for holder in self.holders:
+    def lengthen_steps(self, site: int, factor: float) -> None:
+        """The loop around the step is now the step, and one of its trips is this many of those."""
+        found, self.holders = self.holders, []
+        self._turn_to(site)
+        for holder in found:
             holder.step = round(holder.step / factor)
             holder.lengths = [(round(step / factor), length) for step, length in holder.lengths]
             holder.items_per_step *= factor
             holder.bytes_per_step *= factor
+        self.holders = found
 
     def note_in(self, process: Process) -> None:
-        process.holders, codes = self.holders, self._sampler.stacks.codes
+        process.holders, codes = self._all_holders(), self._sampler.stacks.codes
         process.memory_limit, process.cuda_limit = self._memory_limit, cuda_limit()
-        for holder in self.holders:
+        for holder in process.holders:
             name = holder.name.rpartition(".")[2]
             holder.read_by = [
                 at
                 for at, code in enumerate(codes)
-                if (_is_method_of(name, code) if holder.is_chain else name in code.co_names)
+                if (_is_method_of(holder.type, code) if holder.is_chain else name in code.co_names)
             ]
 
     def finish(self) -> None:
@@ -100,6 +104,18 @@ class Hunt:
             self._watch = None
             # To follow a container keeps it alive, so only those that the script feeds are.
             self._followed = [pair for pair in self._followed if pair[0].holder.fed_at]
+
+    def _turn_to(self, site: int) -> None:
+        self.finish()
+        found = self._all_holders()
+        self.holders = [holder for holder in found if holder.site == site]
+        self._of_other_loops = [holder for holder in found if holder.site != site]
+        self._site, self._first, self._next_step, self._cost = site, None, 0, 0.0
+
+    def _all_holders(self) -> list[Holder]:
+        for holder in self.holders:
+            holder.site = self._site
+        return [*self._of_other_loops, *self.holders]
 
     def _is_worth_a_hunt(self, timeline: Timeline, now: float) -> bool:
         left = _FREE_SECONDS * bool(self.holders) + _SHARE_OF_TIME * now - self._cost

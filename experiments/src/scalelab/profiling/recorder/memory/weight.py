@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType, TracebackType
 from typing import Any
 
 from ..sampling.values import collector_held, is_tensor, library_of, unwatched, variables
@@ -31,6 +31,7 @@ class Scale:
     has_views: bool = False
     has_callables: bool = False
     has_native: bool = False
+    has_tracebacks: bool = False
     stops_at: type | None = None
     """Objects of this type are weighed only as roots."""
     _seen: dict[int, object] = field(default_factory=dict)
@@ -69,6 +70,7 @@ class Scale:
             map(_is_native, kind.__mro__)
         )
         self.bytes += sys.getsizeof(value) if is_plain else object.__sizeof__(value)
+        self.has_tracebacks |= kind is TracebackType
         self.has_callables |= kind in (FunctionType, MethodType)
         if kind is FunctionType:
             return [*(value.__closure__ or ()), value.__defaults__]

@@ -10,7 +10,7 @@ from ..steps.counters import Counter, Counters
 _LAUNCHING = ("<frozen runpy>", "runpy.py")
 # Past this many, a new stack keeps only the user's frames and the innermost one.
 _MOST_STACKS = 3_000
-_MOST_PATHS = 50_000
+_MOST_PATHS = 4000  # a few megabytes, which is less than any leak
 
 
 class Chain:
@@ -38,7 +38,7 @@ class Stacks:
         self.entries: list[Entry] = []
         self._user_files, self._counters, self._inherited = user_files, counters, depth_at_fork
         self._frame_indices: dict[Frame, int] = {}
-        self._paths: dict[tuple[int, ...], Chain] = {}
+        self._paths: dict[int, Chain] = {}
         self._entries: dict[tuple[object, ...], Entry] = {}
 
     def path(self, frame: FrameType | None, is_main_thread: bool = True) -> Chain:
@@ -47,7 +47,8 @@ class Stacks:
         while frame:
             key += id(frame.f_code), frame.f_lasti
             frame = frame.f_back
-        if (found := self._paths.get(known := tuple(key))) is None:
+        # Only its hash is kept, or deep recursion would make the recorder look like a leak.
+        if (found := self._paths.get(known := hash(tuple(key)))) is None:
             if len(self._paths) > _MOST_PATHS:
                 self._paths.clear()
             found = self._paths[known] = self._new_path(innermost, self._inherited * is_main_thread)
@@ -100,7 +101,8 @@ class Stacks:
         while frame:
             chain.append((frame.f_code, frame.f_lineno or frame.f_code.co_firstlineno))
             frame = frame.f_back
-        codes = [code for code, _ in chain]  # kept, or another could take the same id
+        # Kept, or another could take the same id.
+        codes = [*{id(code): code for code, _ in chain}.values()]
         shown: list[tuple[CodeType, int]] = []
         is_own = False
         for code, line in chain[::-1][inherited:]:

@@ -11,6 +11,7 @@ LEAST_STEPS = 13
 # A loop within another is the step only if its trips are slow and make up all of the outer one's,
 # as the batches of an epoch do.
 _SLOW_TRIP, _WHOLE = 0.001, 0.9
+_LASTING = 0.05
 
 
 class Election:
@@ -29,6 +30,10 @@ class Election:
     def followed(self) -> list[Counter]:
         """The step, and what repeats it: that may yet turn out to be the step."""
         return [*filter(None, (self.step, self.step and self._outer.get(self.step)))]
+
+    def may_be_step(self, counter: Counter) -> bool:
+        is_callback = counter.site.kind == "call" and self._seconds.get(counter)
+        return counter in self.followed or bool(is_callback and self.step is None)
 
     def seconds_in(self, counter: Counter) -> float:
         return self._seconds[counter]
@@ -61,7 +66,7 @@ class Election:
             slow = [
                 counter for counter in running if counter.value > 1 and self._seconds[counter] > 1
             ]
-            self.step = next(iter(ready or slow), None)
+            self.step = next(iter(ready or slow or self._callbacks(shares, running)), None)
         elif self.step not in shares:
             self._absent += total
             if ready and self._absent > self._seconds[self.step] / 10:
@@ -72,6 +77,12 @@ class Election:
                 self.step = ready[0]
             elif ready and self.step_around(self.step) is not self.step:
                 self.step = min(ready[0], self.step, key=self._depth)
+
+    def _callbacks(self, shares: dict[Counter, float], running: list[Counter]) -> list[Counter]:
+        """Where the loop is a library's, the function that it calls may take little of the time."""
+        called = [counter for counter in shares if counter.site.kind == "call" and not running]
+        lasting = [c for c in called if c.value >= LEAST_STEPS and self._seconds[c] > _LASTING]
+        return sorted(lasting, key=self._depth)
 
     def _stands_alone(self, counter: Counter, outer: Counter) -> bool:
         seconds = self._seconds[counter]

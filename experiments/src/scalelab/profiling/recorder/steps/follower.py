@@ -13,7 +13,7 @@ from ..sampling.functions import FunctionProfile
 from ..sampling.sampler import Sampler
 from ..sampling.stacks import Chain, Entry
 from .counters import Counter, Counters
-from .election import Election
+from .election import LEAST_STEPS, Election
 from .timeline import TimelineWriter
 
 _MOST_TIMELINES = 6
@@ -69,7 +69,8 @@ class Follower:
         for counter in self.election.followed:
             if writer := self._writers.get(counter):
                 writer.charge(entry.index, cpu, wall, faults, self._sampler.yardstick)
-            counter.is_armed |= not writer or writer.is_due(self._sampler.seconds)
+            is_due = not writer or writer.is_due(self._sampler.seconds)
+            counter.is_armed |= is_due or bool(self._hunt and self._profile.is_open)
 
     def hold_election(self) -> None:
         earlier, followed, now = self.election.step, self.election.followed, self._sampler.seconds
@@ -77,8 +78,9 @@ class Follower:
         if (step := self.election.step) and step is not earlier:
             self._began.setdefault(step, now - self.election.seconds_in(step))
             step.is_armed = step.is_counting = True
-            if self._hunt and earlier and step in followed:
-                self._hunt.lengthen_steps(earlier.value / max(1, step.value))
+            # One that has only just gone round is a series of phases, each with its own holders.
+            if self._hunt and earlier and step in followed and step.value >= LEAST_STEPS:
+                self._hunt.lengthen_steps(step.index, earlier.value / step.value)
             self._slowed.update(self.election.followed if self.is_slowed() else ())
         if self._hunt:
             self._retire_hot_counters(now - self._held_at)
@@ -133,7 +135,8 @@ class Follower:
                     hunt.between_steps(writer.timeline, done, now, frame)
             is_slowed = self._profile.is_open or hunt.is_watching or self.is_slowed()
         self._slowed.update(self.election.followed if is_slowed else ())
-        step.is_armed |= is_slowed
+        # A call at each trip would take a quick loop far longer than cProfile's window.
+        step.is_armed |= is_slowed and not self._profile.is_open
 
     def _close_bucket(self, counter: Counter, done: int) -> bool:
         """Returns whether one was due."""
@@ -159,7 +162,7 @@ class Follower:
 
     def _retire_hot_counters(self, seconds: float) -> None:
         for counter in self._counters.all:
-            if counter.site.kind in ("loop", "call") and counter not in self.election.followed:
+            if counter.site.kind in ("loop", "call") and not self.election.may_be_step(counter):
                 before, self._counts[counter] = self._counts.get(counter, 0), counter.value
                 if self._counts[counter] - before > _TOO_HOT * max(seconds, 0.01):
                     counter.is_counting = False
