@@ -16,7 +16,11 @@ from scalelab.profiling.explain.slowdowns import slowdown_finding
 from scalelab.profiling.model.recording import Measurement, Recording
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.model.tree import Amount, Node, Paths
-from scalelab.profiling.recorder.memory.hints import are_steps_level, hint_of_growth
+from scalelab.profiling.recorder.memory.hints import (
+    are_steps_level,
+    hint_of_growth,
+    is_rise_unexplained,
+)
 from scalelab.profiling.recorder.memory.usage import Usage
 from scalelab.profiling.recorder.recording import Frame, Holder, Operand, Process, Site, Stack
 from scalelab.profiling.recorder.sampling.operands import Peaks
@@ -443,6 +447,15 @@ def test_a_batch_that_grows_excuses_only_the_lines_that_it_reaches(argument, is_
 @pytest.mark.parametrize(("rise", "is_level"), [(0, True), (-0.005, True), (0.008, False)])
 def test_only_steps_that_do_not_slow_are_sampled_rarely(rise, is_level):
     assert are_steps_level(timeline(work=lambda t: 0.01 + rise * t).buckets) is is_level
+
+
+@pytest.mark.parametrize(
+    ("shape", "held", "is_unexplained"),
+    [(abs, 1000, True), (abs, 90_000, False), (lambda t: t > 0.6, 0, False)],
+)
+def test_only_a_leak_without_its_holder_is_hunted_at_any_cost(shape, held, is_unexplained):
+    buckets = timeline(memory=lambda t: 40 * MB * shape(t)).buckets
+    assert is_rise_unexplained(buckets, held) == is_unexplained
 
 
 def test_a_timeline_does_not_grow_with_the_steps():

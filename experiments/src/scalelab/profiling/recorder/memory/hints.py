@@ -41,6 +41,15 @@ def hint_of_growth(buckets: list[Bucket], lines_of: LinesOf) -> Hint:
     return "faint" if now > _TIME_RISE * was else None
 
 
+def is_rise_unexplained(buckets: list[Bucket], held_a_step: float) -> bool:
+    """Whether the heap rises as a leak does, and by over twice what has been found to hold it."""
+    if len(buckets) < _LEAST_BUCKETS:
+        return False
+    early, middle, late = (min(part, key=attrgetter("heap")) for part in _thirds(buckets))
+    rise, steps = late.heap - middle.heap, late.last_step - middle.last_step
+    return min(rise, middle.heap - early.heap) > 2 * _MEMORY_RISE and rise > 2 * held_a_step * steps
+
+
 def are_steps_level(buckets: list[Bucket]) -> bool:
     """Whether the latest third of the steps took about as long as the first, or less."""
     if len(buckets := [bucket for bucket in buckets if not bucket.is_slowed]) < _LEAST_BUCKETS:

@@ -6,6 +6,7 @@ It takes a census at two steps, and then traces a few steps to see which line fe
 import gc
 import sys
 import time
+from copy import deepcopy
 from functools import partial
 from types import CodeType, FrameType
 from typing import Any
@@ -15,7 +16,7 @@ from ..recording import Frame, Holder, Process, Timeline
 from ..sampling.sampler import Sampler
 from .census import Census, take_census, user_scopes, user_variables
 from .feeding import FeedingWatch
-from .hints import hint_of_growth
+from .hints import hint_of_growth, is_rise_unexplained
 from .holders import (
     Suspect,
     growing_containers,
@@ -78,7 +79,7 @@ class Hunt:
 
     def lengthen_steps(self, site: int, factor: float) -> None:
         """The loop around the step is now the step, and one of its trips is this many of those."""
-        found, self.holders = self.holders, []
+        found, self.holders = self.holders, [*map(deepcopy, self.holders)]
         self._turn_to(site)
         for holder in found:
             holder.step = round(holder.step / factor)
@@ -118,6 +119,9 @@ class Hunt:
         return [*self._of_other_loops, *self.holders]
 
     def _is_worth_a_hunt(self, timeline: Timeline, now: float) -> bool:
+        weighed = (holder.bytes_per_step for holder in self.holders if holder.kind != "unseen")
+        if is_rise_unexplained(timeline.buckets, max(weighed, default=0)):
+            return True  # whatever it costs: each hunt waits for the steps to double
         left = _FREE_SECONDS * bool(self.holders) + _SHARE_OF_TIME * now - self._cost
         hint = hint_of_growth(timeline.buckets, self._user_lines) if left >= 0 else None
         if hint == "faint":  # it may be noise, so this hunt too must fit into the time

@@ -12,11 +12,14 @@ LEAST_STEPS = 13
 # as the batches of an epoch do.
 _SLOW_TRIP, _WHOLE = 0.001, 0.9
 _LASTING = 0.05
+MOST_FOLLOWED = 5
 
 
 class Election:
     def __init__(self, backward: Counter) -> None:
         self.step: Counter | None = None
+        self.followed: list[Counter] = []
+        """The step, and what repeats it: that may yet turn out to be the step."""
         self._backward = backward
         self._recent: dict[Chain, float] = defaultdict(float)
         self._seconds: dict[Counter, float] = defaultdict(float)
@@ -25,11 +28,6 @@ class Election:
 
     def note(self, chain: Chain, wall: float) -> None:
         self._recent[chain] += wall
-
-    @property
-    def followed(self) -> list[Counter]:
-        """The step, and what repeats it: that may yet turn out to be the step."""
-        return [*filter(None, (self.step, self.step and self._outer.get(self.step)))]
 
     def may_be_step(self, counter: Counter) -> bool:
         is_callback = counter.site.kind == "call" and self._seconds.get(counter)
@@ -48,6 +46,10 @@ class Election:
         )
 
     def hold(self) -> None:
+        self._elect()
+        self.followed = self._outwards(self.step)[:MOST_FOLLOWED] if self.step else []
+
+    def _elect(self) -> None:
         recent, self._recent = self._recent, defaultdict(float)
         shares: dict[Counter, float] = defaultdict(float)
         for chain, wall in recent.items():
@@ -97,7 +99,10 @@ class Election:
         return counter.value / max(1, outer.value if outer else 1)
 
     def _depth(self, counter: Counter) -> int:
+        return len(self._outwards(counter))
+
+    def _outwards(self, counter: Counter) -> list[Counter]:
         seen = [counter]
         while (outer := self._outer.get(seen[-1])) and outer not in seen:
             seen.append(outer)
-        return len(seen)
+        return seen

@@ -13,10 +13,10 @@ from ..sampling.functions import FunctionProfile
 from ..sampling.sampler import Sampler
 from ..sampling.stacks import Chain, Entry
 from .counters import Counter, Counters
-from .election import LEAST_STEPS, Election
+from .election import MOST_FOLLOWED, Election
 from .timeline import TimelineWriter
 
-_MOST_TIMELINES = 6
+_MOST_TIMELINES = 2 * MOST_FOLLOWED
 _CPROFILE_SECONDS = 0.1
 # At this many counts a second, counting costs half a percent.
 _TOO_HOT = 50_000
@@ -78,9 +78,8 @@ class Follower:
         if (step := self.election.step) and step is not earlier:
             self._began.setdefault(step, now - self.election.seconds_in(step))
             step.is_armed = step.is_counting = True
-            # One that has only just gone round is a series of phases, each with its own holders.
-            if self._hunt and earlier and step in followed and step.value >= LEAST_STEPS:
-                self._hunt.lengthen_steps(step.index, earlier.value / step.value)
+            if self._hunt and earlier and step in followed:
+                self._hunt.lengthen_steps(step.index, earlier.value / max(1, step.value))
             self._slowed.update(self.election.followed if self.is_slowed() else ())
         if self._hunt:
             self._retire_hot_counters(now - self._held_at)
