@@ -290,6 +290,25 @@ def test_live_objects_explain_a_slow_library_call_and_plain_data_does_not(is_ali
     assert explained(frames=frames, stacks=stacks, holders=[holder]).line == line
 
 
+@pytest.mark.parametrize(("holds_graphs", "verdict"), [(False, "ok"), (True, "grows")])
+def test_a_bounded_buffer_is_no_excuse_for_keeping_graphs(holds_graphs, verdict):
+    holder = Holder("container", "replay", "deque", 400, 1, 50_000, limit=1000, fed_at=FRAMES[1:])
+    holder.holds_graphs = holds_graphs
+    process = replace(PROCESS, memory_limit=10**9)
+    excuse = excuse_for(Leak("heap", 50_000, 0, 0.1), holder, process, timeline(), SOURCES)
+    assert (excuse and excuse.text[-12:]) == ("about 50 MB." if verdict == "ok" else None)
+
+
+def test_a_rise_that_nothing_holds_is_part_of_a_slowdown_that_has_a_holder():
+    run = timeline(work=lambda t: 0.005 + 0.03 * t, memory=lambda t: 400 * MB * t)
+    seen = {"sites": [Site("loop", "job.py", 1, 3)], "counts": [400], "timelines": [run]}
+    seen["holders"] = [Holder("container", "batch", "list", 400, 1, 50, fed_at=FRAMES[1:])]
+    recording = Recording([Measurement(None, "steps", [replace(PROCESS, **seen)])])
+    [finding] = assess_steps(recording, Request(["-m", "job"], []), SOURCES).result.findings
+    assert finding.kind == "time"
+    assert finding.evidence.bytes_per_step == pytest.approx(MB, rel=0.05)
+
+
 def test_lists_that_one_line_feeds_outweigh_the_object_that_holds_them():
     holders = [
         Holder("container", f"h{n}.maps", "list", 9, 1, 250, fed_at=FRAMES) for n in range(4)

@@ -90,7 +90,14 @@ def assess_sizes(recording: Recording, request: Request, sources: Sources) -> As
         phases(largest.main),
     )
     result.flame = flame(largest.main, sources, in_steps=False)
-    return Assessment(result, explained, by_time.unsure, len(grown) > len(by_time.grown))
+    return Assessment(result, explained, by_time.unsure, _rests_on_bytes(grown))
+
+
+def _rests_on_bytes(grown: list[Growth]) -> bool:
+    """Whether each of the user's lines that has grown by the clock has also done so in bytes."""
+    paths = [(g.measure, [n.key for n in g.node.lineage() if n.key.is_users]) for g in grown]
+    counted = {key for measure, path in paths if measure == "bytes" for key in path}
+    return bool(counted) and all(path[-1] in counted for _, path in paths)
 
 
 def growth_ahead(

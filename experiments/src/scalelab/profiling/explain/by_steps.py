@@ -60,7 +60,7 @@ def assess_steps(recording: Recording, request: Request, sources: Sources) -> As
     slowing, remarks = slowdowns(run, request, sources)
     unique = {(f.file, f.line): f for f in [*slowing, *leaking][::-1]}
     for leak in leaking:  # one holder, seen in both time and memory
-        same = [slow for slow in slowing if slow.evidence.holder == leak.evidence.holder]
+        same = [slow for slow in slowing if leak.evidence.holder in (slow.evidence.holder, None)]
         for slow in same[:1]:
             slow.evidence.bytes_per_step = leak.evidence.bytes_per_step
             slow.evidence.steps_until_full = leak.evidence.steps_until_full

@@ -26,10 +26,15 @@ def excuse_for(
     unit, size = ("bytes", 1) if is_slow else ("kB", 1000)
     rate = f"{leak.bytes_per_step / size:,.0f} {unit} a step"
     name = holder.name if holder else "Memory"
+    if holder and (holder.holds_graphs or holder.kind == "graph"):
+        return None  # no buffer, log or result needs them
     if holder and holder.limit:
         when_full = holder.limit * holder.bytes_per_step / holder.items_per_step
         if when_full < process.memory_limit:
-            return Excuse(f"{name} is still filling, up to its limit of {holder.limit:,}.")
+            return Excuse(
+                f"{name} is still filling, up to its limit of {holder.limit:,}: about "
+                f"{when_full / 1e6:,.0f} MB."
+            )
     if holder and (check := length_check(holder, sources)):
         place = line_at(sources, check.file, check.line)
         # The limit is not known, and may be more than the machine has.
@@ -52,8 +57,7 @@ def excuse_for(
             f"or the heap fragmenting. {_RUN_LONGER}",
             is_in_doubt=leak.growth > SLOWDOWN,
         )
-    keeps_graph = holder and (holder.holds_graphs or holder.kind == "graph")
-    is_plain = not (keeps_graph or (holder and holder.reaches_callbacks))
+    is_plain = not (holder and holder.reaches_callbacks)
     are_numbers = holder and holder.bytes_per_step <= _NUMBER_BYTES * holder.items_per_step
     if (is_small or are_numbers) and is_plain and is_slow:
         return Excuse(f"{name} grows by {rate}, which was taken for a log of a few values.")

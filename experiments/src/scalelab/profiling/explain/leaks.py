@@ -28,7 +28,8 @@ _UNKNOWN_HOLDER = Cause(
     "unknown",
     "Memory that is in use grows with each step. Nothing in Python was seen to hold it, so it may "
     "be native code's. This line takes the most fresh memory.",
-    "Look at what this line makes, and what is still referring to it a step later.",
+    "Look at what this line makes, and what is still referring to it a step later. If there were "
+    "under 30 steps, run longer, with --seconds: the search for a holder takes that many.",
 )
 
 
@@ -139,6 +140,8 @@ def _use_of(holder: Holder, allocating: list[Frame], sources: Sources) -> Line |
 
 def _allocation(holder: Holder, process: Process, sources: Sources) -> Line | None:
     """The line that last assigned the largest value which the feeding line hands over."""
+    if holder.kind == "cache":  # it is fed by the caller, with what the callee makes
+        return None
     path = holder.fed_at[::-1] if holder.kind != "graph" else []
     for frame, called in zip(path, [None, *path], strict=False):
         feeder = sources.statement(frame.file, frame.line)

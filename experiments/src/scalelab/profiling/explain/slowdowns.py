@@ -129,7 +129,7 @@ def _machinery(statements: list[Statement], process: Process, sources: Sources) 
         if (holder.is_chain and _is_self_fed(holder, sources)) or holder.reaches_callbacks
         if holder.fed_at and sources.statement(*holder.fed_at[-1][:2]) not in statements
     ]
-    return max(alive, key=lambda holder: holder.bytes_per_step, default=None)
+    return max(alive, key=lambda h: (h.type == "list", h.bytes_per_step), default=None)
 
 
 def _named_holder(
