@@ -296,3 +296,12 @@ def test_cpu_time_that_is_found_in_a_wait_counts_only_for_its_loop(script, idle,
 def test_an_excess_of_a_few_milliseconds_is_no_finding(script, scale, verdict):
     job = script("a = load(size)\nb = product(a)").takes("load", 0.05 * scale, 0.2 * scale)
     assert job.takes("product", 0.001 * scale, 0.019 * scale).judge(rounds=4).verdict == verdict
+
+
+@pytest.mark.parametrize(("lumps", "is_found"), [(6, False), (300, True)])
+def test_a_line_that_a_few_samples_of_a_thread_missed_has_not_grown(tmp_path, lumps, is_found):
+    job = Script(tmp_path, "digest = pack(size)").takes("digest =", 0, 0.3)
+    runs = [job._measurement(side) for side in (0, 1)]
+    runs[1].main.stacks[0].variance = 0.3**2 / lumps
+    request = Request([job.file], [run.size for run in runs])
+    assert bool(assess_sizes(Recording(runs), request, job.sources).result.findings) == is_found

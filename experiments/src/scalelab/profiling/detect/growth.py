@@ -201,7 +201,10 @@ class _Test:
             return False
         small, large = node.amounts
         runs = self.comparison.runs.small
-        per_sample = runs[0].main.interval / len(runs)
+        per_sample, weight = runs[0].main.interval / len(runs), large.variance / large.value
+        # A thread is sampled only when the main one gets to run, and so in larger lumps.
+        if weight > max(run.main.interval for run in self.comparison.runs.large):
+            per_sample = weight
         expected = large.value / self.comparison.ratio**self.expected / per_sample
         shortfall = 2 * (math.sqrt(expected) - math.sqrt(small.value / per_sample + 1))
         return shortfall < 2 * STANDARD_ERRORS

@@ -47,6 +47,7 @@ class Sampler:
         self._suspensions, self._is_due, self._is_running = 0, False, False
         self._quiet, self.pool_seconds = 0, 0.0
         self._thread_clocks: dict[int, float] = {}
+        self._last_work: dict[int, Entry] = {}
         self._yardstick = Yardstick()
         self.yardstick = self._yardstick.seconds
         self._started = time.perf_counter()
@@ -158,6 +159,10 @@ class Sampler:
                         entry = self.stacks.entry(chain, is_main_thread=False)
                         self._charge(entry, cpu, cpu)
                         self.on_sample(entry, chain, frames[thread.ident], cpu, 0.0, 0)
+                        self._last_work[native] = entry
+                    elif chain and (ended := self._last_work.pop(native, None)):
+                        total += cpu  # the rest of its task, and not the main thread's wait
+                        self._charge(ended, cpu, cpu)
         return total
 
     def _charge(self, entry: Entry, cpu: float, wall: float) -> None:
