@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from scalelab.runs.store import Record
+from scalelab.tables.wording import count
 
 _CHANGES = {
     "detached": "with this tensor detached",
@@ -75,8 +76,7 @@ def headline(result: Record) -> str:
         return f"against {result['against']}"
     if not sizes:
         where = f" of {place(expectation['steps_at'])}" if expectation["steps_at"] else ""
-        counted = f"{steps[0]:,} step{'s' * (steps[0] != 1)}"
-        return f"in {counted}{where}{', stopped early' * result['stopped_early']}"
+        return f"in {count(steps[0], 'step')}{where}{', stopped early' * result['stopped_early']}"
     counted = f"{change(steps)} steps" if steps else "no repeated steps"
     basis = counted if expectation["inferred"] else "as asked"
     return (

@@ -6,15 +6,12 @@ a saw-tooth and a buffer that fills up do not.
 
 from collections.abc import Sequence
 
-from scalelab.profiling.detect.constants import (
-    CARRIES,
-    WARM_UP,
-)
+from scalelab.profiling.detect.constants import CARRIES, WARM_UP
 from scalelab.profiling.recorder.recording import BACKWARD, Bucket, Process, Timeline
 
 
 def main_timeline(process: Process) -> Timeline | None:
-    """Training if there is any. Otherwise the last long loop: earlier ones were its set-up."""
+    """Training if there is any. Otherwise the last long loop."""
     timelines = sorted(process.timelines, key=lambda timeline: timeline.ends_at)
     lengths = [timeline.seconds for timeline in timelines]
     training = [timeline for timeline in timelines if process.sites[timeline.site] == BACKWARD]

@@ -111,17 +111,17 @@ def _hidden_holder(chain: list[Node], below: list[Key], process: Process) -> Hol
         return next(iter([holder for holder in fed if holder.kind == "graph"] or hooks), None)
     # Those further down come first: an outer function may name much that has no part in it.
     keys = [*below, *(node.key for node in reversed(chain))]
-    attributes = [h for h in fed if "." in h.name or h.is_chain]
-    for key in (key for key in keys if key.kind == "function"):
-        for holder in sorted(attributes, key=lambda each: each.type != "list"):
-            readers = (process.frames[index] for index in holder.read_by)
-            if (key.file, key.first_line) in {(each.file, each.first_line) for each in readers}:
-                return holder
-    return None
+    by_reader: dict[tuple[str, int], Holder] = {}
+    for holder in sorted(fed, key=lambda each: each.type != "list"):
+        if "." in holder.name or holder.is_chain:
+            for reader in (process.frames[index] for index in holder.read_by):
+                by_reader.setdefault((reader.file, reader.first_line), holder)
+    slow = ((key.file, key.first_line) for key in keys if key.kind == "function")
+    return next((by_reader[function] for function in slow if function in by_reader), None)
 
 
 def _machinery(statements: list[Statement], process: Process, sources: Sources) -> Holder | None:
-    """The heaviest that another line adds live objects to, such as a plot's artists or a wrapper.
+    """One that another line adds live objects to, such as a plot's artists or a wrapper.
     Unlike data, those are run by a library through code that need not name them."""
     alive = [
         holder
