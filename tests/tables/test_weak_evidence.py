@@ -43,7 +43,9 @@ def test_notes_under_the_table_are_counted(read):
 
 
 @pytest.mark.parametrize(
-    ("content", "what"), [(b"PK\3\4...", "workbook"), (gzip.compress(b"a"), "gzip")]
+    ("content", "what"),
+    [(b"PK\3\4...", "workbook"), (gzip.compress(b"a"), "gzip")],
+    ids=["workbook", "gzip"],  # gzip's bytes hold the time, and each worker must get the same ids
 )
 def test_a_renamed_workbook_or_archive_is_called_what_it_is(read, content, what):
     with pytest.raises(BadInputError, match=what):
