@@ -13,7 +13,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # Users' values are text: make would expand them to export them, and the shell sees them quoted.
 data_variables := PROJECT DATA_DIR
 profile_variables := AGAINST ALLOW ARGS AT BUDGET CHECK DATA DATASET EXPECT EXPERIMENT GUARD INTERPRETER \
-  MODULE OVERWRITE RESULTS_DIR SCRIPT SECONDS SET SIZES STEPS TARGET TIMEOUT $(data_variables)
+  MODULE NETWORK OVERWRITE RESULTS_DIR SCRIPT SECONDS SET SIZES STEPS TARGET TIMEOUT $(data_variables)
 predict_variables := DATASET INPUT INTERPRETER MODEL OUTPUT READ RESULTS_DIR RUN TRIAL $(data_variables)
 kedro_variables := FORCE INTERPRETER NAME PARAMS RESULTS_DIR TARGET $(data_variables)
 pipeline_variables := DATASET DRY_RUN $(kedro_variables)
@@ -29,7 +29,7 @@ pack_variables := OUTPUT RESULTS_DIR RUN WITH_DATA
 unpack_variables := INPUT RESULTS_DIR
 unname_variables := RESULTS_DIR RUN
 view_variables := RESULTS_DIR RUN
-reproduce_variables := INTERPRETER PARAMS RESULTS_DIR RUN
+reproduce_variables := INTERPRETER NETWORK OVERWRITE PARAMS RESULTS_DIR RUN
 report_variables := RESULTS_DIR
 env_variables := VENV
 env-check_variables := VENV
@@ -57,7 +57,10 @@ endef
 export LINE_BREAK
 text = $(if $(value $1),'$(subst $(LINE_BREAK),'"$$LINE_BREAK"',$(subst ','\'',$(value $1)))')
 option = $(if $(value $2),$1=$(call text,$2))
-switch = $(if $(filter-out 0 no false,$(value $2)),$1)
+# Some switches accept a risk, so a word that is neither yes nor no must not pass for yes.
+yes := 1 y Y yes Yes YES true True TRUE on On ON
+no := 0 n N no No NO false False FALSE off Off OFF
+switch = $(if $(filter-out $(yes) $(no),$(value $2)),$(error $2= takes 1 or 0, yes or no),$(if $(filter $(yes),$(value $2)),$1))
 
 source_option = $(call option,--source,SCALELAB_SOURCE)
 results_options = $(call option,--results-dir,RESULTS_DIR)
@@ -71,11 +74,12 @@ pipeline_options = $(data_options) $(results_options) $(call option,--target,TAR
 takes_size_flag = $(and $(value SCRIPT)$(value MODULE),$(value SIZES),$(if $(value SET)$(value DATA),,yes), \
   $(if $(filter command environment,$(origin ARGS)),,yes))
 args_option = $(if $(takes_size_flag),--args='--size {size}',$(call option,--args,ARGS))
+risk_options = $(call switch,--network,NETWORK) $(call switch,--overwrite,OVERWRITE)
 profile_options = $(call option,--experiment,EXPERIMENT) $(call option,--dataset,DATASET) \
   $(call option,--target,TARGET) $(call option,--sizes,SIZES) $(args_option) \
   $(call option,--set,SET) $(call option,--data,DATA) $(call option,--expect,EXPECT) \
   $(call option,--allow,ALLOW) $(call option,--python,INTERPRETER) $(call option,--at,AT) \
-  $(call option,--timeout,TIMEOUT) $(call switch,--check,CHECK) $(call switch,--overwrite,OVERWRITE) \
+  $(call option,--timeout,TIMEOUT) $(call switch,--check,CHECK) $(risk_options) \
   $(call option,--steps,STEPS) $(call option,--seconds,SECONDS) $(call option,--guard,GUARD) \
   $(call option,--budget,BUDGET) $(call option,--against,AGAINST) $(data_options) $(results_options)
 
@@ -103,7 +107,7 @@ profile: ready ## Name the line that leaks or slows down [SCRIPT= | MODULE= | EX
 view: ready ## Open the latest profile in SnakeViz [RUN=]
 	@$(SCALELAB) view $(results_options) -- $(call text,RUN)
 
-recover: ready ## Put back the files that a killed profile left changed
+recover: ready ## Free the room that a killed profile's private files take
 	@$(SCALELAB) recover
 
 pipeline: ready ## Run the pipeline on one dataset [DATASET=] [TARGET=] [PARAMS='seed=1'] [NAME=]
@@ -155,8 +159,8 @@ pack: ready ## Put a run in one zip file, for a colleague: RUN= [WITH_DATA=1] [O
 unpack: ready ## Add a packed run to your own: INPUT=
 	@$(SCALELAB) unpack $(results_options) -- $(call text,INPUT)
 
-reproduce: ready ## Run a recorded run again and compare: RUN=
-	@$(SCALELAB) reproduce $(results_options) $(call option,--params,PARAMS) \
+reproduce: ready ## Run a recorded run again and compare: RUN= [NETWORK=1]
+	@$(SCALELAB) reproduce $(results_options) $(risk_options) $(call option,--params,PARAMS) \
 	  $(call option,--python,INTERPRETER) -- $(call text,RUN)
 
 report: ready ## List every run in results/index.html

@@ -21,6 +21,7 @@ RECORDS = {"runs", "reports", *BASICS}
 MAY_IMPORT = {
     "cli": {
         "profiling",
+        "guard",
         "datasets",
         "resolver",
         "scaffold",
@@ -31,7 +32,7 @@ MAY_IMPORT = {
     },
     "tabular": {"kit"},
     "kit": {"datasets", "tables", "reports", "errors"},
-    "profiling": {"recorder", *RECORDS},
+    "profiling": {"recorder", "guard", *RECORDS},
     "datasets": {"tables", *RECORDS},
     "sweeps": {"datasets", "scripts", *RECORDS},
     "resolver": RECORDS,
@@ -43,7 +44,8 @@ MAY_IMPORT = {
     "validation": set(),
     "errors": set(),
     "workspace": {"errors"},
-    "recorder": set(),
+    "recorder": {"guard"},
+    "guard": {"errors"},
     "scalelab_env": set(),
 }
 EXTRAS = {
@@ -116,7 +118,7 @@ def test_what_runs_outside_our_environment_needs_only_the_standard_library(part)
     outside = [
         (module, imported)
         for module, imported in imports_from(part)
-        if part_of(imported) not in {part, *sys.stdlib_module_names}
+        if part_of(imported) not in {part, *MAY_IMPORT[part], *sys.stdlib_module_names}
         and not (
             module.startswith((f"{RECORDER}.torch", *AFTER_TORCH)) and part_of(imported) == "torch"
         )
@@ -125,8 +127,16 @@ def test_what_runs_outside_our_environment_needs_only_the_standard_library(part)
     assert outside == []
 
 
+def test_what_the_recorder_takes_of_the_guard_needs_nothing_else_of_ours():
+    reached = [imported for _, imported in imports_from("recorder") if part_of(imported) == "guard"]
+    for module in reached:
+        reached += {each for each in imports_of(module) if each in FILES} - {*reached}
+    needed = {part_of(imported) for module in reached for imported in imports_of(module)}
+    assert needed - sys.stdlib_module_names == {"guard"}
+
+
 @pytest.mark.parametrize(
-    "part", ["cli", "profiling", "resolver", "reports", "runs", "scaffold", "sweeps"]
+    "part", ["guard", "cli", "profiling", "resolver", "reports", "runs", "scaffold", "sweeps"]
 )
 def test_the_base_install_names_no_library_of_an_extra(part):
     assert [pair for pair in imports_from(part) if part_of(pair[1]) in EXTRAS] == []

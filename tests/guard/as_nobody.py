@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from scalelab.profiling.recorder.guard import linux
+from scalelab.guard import linux
 
 NOBODY = 65534
 

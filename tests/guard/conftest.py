@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from scalelab.profiling.recorder.guard.files import remove_own_folder
-from scalelab.profiling.recorder.guard.linux import may_mount
+from scalelab.guard.files import remove_own_folder
+from scalelab.guard.linux import may_mount
 
 AS_NOBODY = Path(__file__).with_name("as_nobody.py")
 
@@ -21,7 +21,6 @@ class Desk:
         for folder in (self.cwd, self.home, self.tmp):
             folder.mkdir()
         self.env = {**os.environ, "HOME": str(self.home), "TMPDIR": str(self.tmp), "COLUMNS": "400"}
-        del self.env["XDG_STATE_HOME"]
 
     def write(self, files):
         for name, text in files.items():
@@ -39,9 +38,12 @@ class Desk:
     def scalelab(self, *words, **options):
         return self.start(Path(sys.executable).with_name("scalelab"), *words, **options)
 
-    def start_profile(self, source, *flags, **options):
+    def start_profile(self, source, *flags, once=False, **options):
         (self.cwd / "job.py").write_text(source)
-        flags = ["--guard", self.guard, "--sizes", "10,40", *flags]
+        flags = [*flags, *["--guard", self.guard] * ("--overwrite" not in flags)]
+        if once:
+            return self.scalelab("profile", *flags, "--", "job.py", **options)
+        flags += ["--sizes", "10,40"]
         return self.scalelab("profile", *flags, "--", "job.py", "{size}", **options)
 
     def profile(self, source, *flags, **options):
@@ -52,7 +54,8 @@ class Desk:
         return screen
 
     def log(self, size):
-        return max(self.cwd.glob(f"results/*/size-{size}.log")).read_text()
+        name = f"size-{size}.log" if size else "run.log"
+        return max(self.cwd.glob(f"results/*/{name}")).read_text()
 
     def files(self):
         """Each file's bytes, or a link's target."""
@@ -64,11 +67,6 @@ class Desk:
             if (path.is_symlink() or path.is_file())
             and not path.is_relative_to(self.cwd / "results")
         }
-
-    def copies(self):
-        return [
-            path.read_text() for path in self.cwd.glob("results/*/set-aside/**/*") if path.is_file()
-        ]
 
 
 @pytest.fixture(params=["overlay", "journal"])

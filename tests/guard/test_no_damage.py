@@ -5,31 +5,17 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from processes import family_of, is_running, wait_until
 
 TABLE = "n\n" + "".join(f"{n}\n" for n in range(90))
-only_overlay = pytest.mark.parametrize("guard", ["overlay"])
-only_journal = pytest.mark.parametrize("guard", ["journal"])
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
-    return bool(state.strip()) and not state.strip().startswith("Z")
 
 
 class Pause:
-    """The script waits at `source`, once, so that the test can act meanwhile."""
+    """The script waits at `source`, once, for the test to act meanwhile. It takes --network."""
 
     def __init__(self, desk):
         path = str(desk.top / "socket")
@@ -39,13 +25,11 @@ class Pause:
             "import contextlib, os, socket\n"
             "with contextlib.suppress(ConnectionError), socket.socket(socket.AF_UNIX) as test:\n"
             f"    test.connect({path!r})\n"
-            "    test.send(f'{os.getppid()} {os.getpid()}'.encode())\n"
             "    test.recv(1)\n"
         )
 
     def __enter__(self):
         self._script = self._server.accept()[0]
-        return self._script.recv(100).decode().split()
 
     def __exit__(self, *_):
         self._server.close()
@@ -90,20 +74,14 @@ def test_parquet_files_and_partitions_are_not_overwritten(desk):
 
 def test_input_that_another_program_moves_into_a_new_folder_is_not_deleted(desk):
     desk.write({"inbox/a.csv": TABLE})
-    screen = desk.profile(
-        "import os\nos.makedirs('done', exist_ok=True)\nos.system('mv inbox/* done')"
-    )
-    if desk.guard == "overlay":
-        assert desk.files()["inbox/a.csv"] == TABLE.encode()
-    else:
-        assert desk.files()["done/a.csv"] == TABLE.encode()
-        assert "not put back: done/a.csv, inbox/a.csv" in screen
+    desk.profile("import os\nos.makedirs('done', exist_ok=True)\nos.system('mv inbox/* done')")
+    assert desk.files()["inbox/a.csv"] == TABLE.encode()
 
 
 def test_what_another_job_saves_meanwhile_stays(desk):
     pause = Pause(desk)
     source = "import os\nos.makedirs('ckpt', exist_ok=True)\nopen('ckpt/mine', 'w').close()\n"
-    process = desk.start_profile(source + pause.source)
+    process = desk.start_profile(source + pause.source, "--network")
     with pause:
         desk.write({"ckpt/theirs": "another job's"})
         if desk.as_nobody:
@@ -113,13 +91,13 @@ def test_what_another_job_saves_meanwhile_stays(desk):
     assert (desk.cwd / "ckpt/mine").exists()
 
 
-@only_overlay
 def test_a_name_that_was_taken_meanwhile_is_not_overwritten(desk):
     pause = Pause(desk)
     source = (
         "import sys\nwith open('out', 'w') as out: out.write('mine')\nif sys.argv[1] == '40':\n"
     )
-    process = desk.start_profile(source + "".join(f" {s}\n" for s in pause.source.splitlines()))
+    source += "".join(f" {line}\n" for line in pause.source.splitlines())
+    process = desk.start_profile(source, "--network")
     with pause:
         desk.write({"out": "theirs"})
         (desk.cwd / "out").chmod(0o666)
@@ -132,15 +110,11 @@ def test_a_name_that_was_taken_meanwhile_is_not_overwritten(desk):
 def test_an_edit_made_meanwhile_is_not_lost(desk):
     desk.write({"notes": "first"})
     pause = Pause(desk)
-    process = desk.start_profile("file = open('notes', 'r+')\n" + pause.source)
+    process = desk.start_profile("file = open('notes', 'r+')\n" + pause.source, "--network")
     with pause:
         desk.write({"notes": "edited"})
-    screen = process.communicate()[0]
-    if desk.guard == "overlay":
-        assert (desk.cwd / "notes").read_text() == "edited"
-    else:
-        assert desk.copies() == ["edited"]
-        assert "set-aside/ in the run's folder" in screen
+    process.communicate()
+    assert (desk.cwd / "notes").read_text() == "edited"
 
 
 def test_hard_links_stay_linked_and_unchanged(desk):
@@ -189,23 +163,22 @@ def test_many_files_are_counted(desk):
     assert "005 and 294 more" in screen
 
 
-def test_a_kill_of_everything_loses_nothing(desk):
-    desk.write({"model.pt": "trained"})
+def test_what_a_kill_of_everything_leaves_behind_is_cleared_but_not_while_it_runs(desk):
     pause = Pause(desk)
-    process = desk.start_profile("with open('model.pt', 'w') as f: f.write('x')\n" + pause.source)
-    with pause as (recorder, script):
-        os.kill(int(recorder), signal.SIGSTOP)
-        process.kill()
-        os.kill(int(recorder), signal.SIGKILL)
-        wait_until(lambda: not is_running(script))
+    process = desk.start_profile("open('model.pt', 'w').write('x')\n" + pause.source, "--network")
+    with pause:
+        assert "Removed" not in desk.scalelab("recover").communicate()[0]
+        [layers] = desk.tmp.glob(".scalelab-layers-*")
+        for member in (family := family_of(process.pid)):
+            os.kill(member, signal.SIGKILL)
+        wait_until(lambda: not any(map(is_running, family)))
     process.wait()
-    if desk.guard == "journal":
-        notice = desk.scalelab("report").communicate()[0]
-        assert Path(notice.split("(original: ")[1].split(")")[0]).read_text() == "trained"
-        assert f"Put back: {desk.cwd}/model.pt" in desk.scalelab("recover").communicate()[0]
-        assert [path.read_text() for path in desk.home.rglob("model.pt")] == ["x"]
-        assert "original" not in desk.scalelab("report").communicate()[0]
-    assert (desk.cwd / "model.pt").read_text() == "trained"
+    # Another machine's, on a shared disk where its lock does not show.
+    (theirs := desk.tmp / ".scalelab-layers-theirs").mkdir()
+    (theirs / "lock-another-node").touch()
+    assert f"Removed {layers}" in desk.scalelab("recover").communicate()[0]
+    assert [*desk.tmp.glob(".scalelab-layers-*")] == [theirs]
+    assert not (desk.cwd / "model.pt").exists()
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
@@ -215,19 +188,18 @@ def test_an_interruption_leaves_no_process_no_run_and_no_damage(desk, number):
     source = (
         "import subprocess\n"
         "with open('model.pt', 'w') as file: file.write('x')\n"
-        f"subprocess.Popen(['sleep', '600.{os.getpid()}'], start_new_session=True)\n"
+        "subprocess.Popen(['sleep', '600'], start_new_session=True)\n"
     )
-    process = desk.start_profile(source + pause.source)
-    with pause as pids:
-        found = subprocess.run(["pgrep", "-f", f"sleep 600.{os.getpid()}"], capture_output=True)
+    process = desk.start_profile(source + pause.source, "--network")
+    with pause:
+        family = family_of(process.pid)
         process.send_signal(number)
         assert process.wait() != 0
-        wait_until(lambda: not any(map(is_running, [*pids, *found.stdout.split()])))
+        wait_until(lambda: not any(map(is_running, family)))
     assert (desk.cwd / "model.pt").read_text() == "trained"
     assert list((desk.cwd / "results").glob("[!.]*" if number == signal.SIGKILL else "*")) == []
 
 
-@only_overlay
 def test_the_view_covers_databases_shells_home_and_the_temporary_folder(desk):
     import sqlite3
 
@@ -254,7 +226,6 @@ def test_the_view_covers_databases_shells_home_and_the_temporary_folder(desk):
     assert [(folder / "notes").read_text() for folder in (desk.home, desk.tmp)] == ["real"] * 2
 
 
-@only_overlay
 def test_a_file_can_be_renamed_from_one_covered_place_to_another(desk):
     source = (
         "import os, tempfile\n"
@@ -265,7 +236,6 @@ def test_a_file_can_be_renamed_from_one_covered_place_to_another(desk):
     assert (desk.cwd / "out").read_text() == "saved"
 
 
-@only_overlay
 def test_files_of_another_owner_can_be_changed_in_the_view(desk):
     desk.write({"shared/log": "real"})
     for path in [desk.top, *desk.top.rglob("*")]:
@@ -275,7 +245,6 @@ def test_files_of_another_owner_can_be_changed_in_the_view(desk):
     assert (desk.cwd / "shared/new").exists()
 
 
-@only_overlay
 def test_a_mount_in_the_working_folder_is_covered_too(desk):
     if os.geteuid():
         pytest.skip("only root can mount")
@@ -294,13 +263,60 @@ def test_a_mount_in_the_working_folder_is_covered_too(desk):
         subprocess.run(["umount", volume], check=True)
 
 
-@only_journal
-def test_the_journal_lists_what_it_cannot_put_back(desk):
-    desk.write({"notes": "real"})
-    screen = desk.profile("import os; os.system('echo more >> notes')")
-    assert "does not cover other programs" in screen
-    assert "and not put back: notes" in screen
-    assert "then put back" not in screen
+def test_files_in_shared_memory_are_safe_and_the_runs_own_do_not_outlast_it(desk):
+    name = f"/dev/shm/{desk.top.name}"
+    Path(name).write_text("real")
+    Path(name).chmod(0o666)
+    try:
+        desk.profile(f"import os\nos.system('cat {name}; echo > {name}; rm {name}; : > {name}2')")
+        assert desk.log(40).startswith("real")
+        assert Path(name).read_text() == "real"
+        assert not Path(f"{name}2").exists()
+    finally:
+        Path(name).unlink()
+
+
+def test_a_script_can_work_in_what_it_has_made(desk):
+    desk.write({"/".join("abcdefgh") + "/deep": "real", "a/b/c/other/file": "real"})
+    desk.profile(
+        "import os, subprocess\n"
+        "subprocess.run(['rm', '-r', 'a'], check=True)\n"
+        "with open('made.py', 'w') as module: module.write('print(1)')\n"
+        "import made\n"
+        "os.makedirs('runs/1'); os.chdir('runs/1'); print(os.getcwd())\n"
+        "os.system('cp /bin/echo .; ./echo 2; readlink /proc/self/cwd; ls ../..')\n",
+        once=True,
+    )
+    here = f"{desk.cwd}/runs/1"
+    assert sorted(desk.log(None).split()) == sorted(
+        ["1", here, "2", here, "job.py", "made.py", "results", "runs"]
+        + ["__pycache__"] * ("PYTHONDONTWRITEBYTECODE" not in os.environ)
+    )
+    assert (desk.cwd / "a/b/c/other/file").read_text() == "real"
+
+
+def test_no_signal_fails_a_call_on_a_file(desk):
+    desk.profile(
+        "import os, signal\n"
+        "signal.signal(signal.SIGALRM, lambda *_: None)\n"
+        "signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)\n"
+        "for _ in range(500): os.mkdir('a'); os.rename('a', 'b'); os.stat('b'); os.rmdir('b')\n"
+        "signal.setitimer(signal.ITIMER_REAL, 0)\n",
+        once=True,
+    )
+
+
+def test_nothing_is_installed_into_a_real_environment(desk):
+    desk.write({".venv/pyvenv.cfg": "", "../home/.cache/envs/tool/pyvenv.cfg": ""})
+    installed = [".venv/bin/tool", ".venv/lib/site-packages/new.py", "../home/.local/bin/tool"]
+    installed += ["../home/.cache/envs/tool/bin/tool", "fresh/pyvenv.cfg", "fresh/bin/tool"]
+    kept = ["model.pt", "../home/runs/model.pt", "../home/.cache/download"]
+    desk.profile(
+        f"import pathlib\nfor path in map(pathlib.Path, {installed + kept}):\n"
+        "    path.parent.mkdir(parents=True, exist_ok=True); path.touch()"
+    )
+    assert [name for name in installed + kept if (desk.cwd / name).exists()] == kept
+    assert len([*desk.cwd.glob("results/*/written/**/tool")]) == 5  # one is a folder
 
 
 def test_without_namespaces_the_journal_runs_and_says_why(scalelab, tmp_path, guard_is_available):
@@ -314,5 +330,27 @@ def test_without_namespaces_the_journal_runs_and_says_why(scalelab, tmp_path, gu
         done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True)
         return done.stdout + done.stderr
 
-    assert "because this system allows no private view (unshare" in screen()
+    assert "because this system allows none (unshare" in screen()
     assert "Use --guard journal" in screen("--guard", "overlay")
+
+
+def test_where_nothing_can_guard_it_the_script_does_not_start(tmp_path):
+    """A process that is traced already cannot be traced by the guard."""
+    (tmp_path / "job.py").write_text("open('ran', 'w')")
+    (tmp_path / "traced.py").write_text(
+        "import os, sys\n"
+        "from scalelab.guard import entry, plan\n"
+        "entry.enter(plan.Plan('none', network=False, folder=os.getcwd()))\n"
+        "os.execv(sys.executable, [sys.executable, '-m', 'scalelab', 'profile', *sys.argv[1:]])\n"
+    )
+
+    def profile(*flags):
+        command = [sys.executable, "traced.py", *flags, "job.py"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    for flags in ([], ["--overwrite"], ["--network"]):
+        done = profile(*flags)
+        assert (done.returncode, (tmp_path / "ran").exists()) == (2, False)
+        assert "--overwrite --network" in done.stderr
+    assert profile("--overwrite", "--network").returncode == 0
+    assert (tmp_path / "ran").exists()

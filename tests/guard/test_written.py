@@ -45,7 +45,7 @@ def originals(tmp_path):
 
 
 @pytest.mark.parametrize("ending", ["", "    1 / 0"])
-def test_existing_files_are_put_back(profile, originals, tmp_path, ending):
+def test_existing_files_stay_as_they_were(profile, originals, tmp_path, ending):
     before = originals()
     done = profile(VANDAL + ending)
     assert done.returncode == (3 if ending else 0), done.stderr
@@ -80,7 +80,7 @@ def test_what_is_saved_at_a_hidden_size_cannot_pass_for_real(profile, tmp_path):
     assert done.record["files_written"] == [{"path": "cache", "fate": "moved"}]
 
 
-def test_a_file_is_put_back_whatever_took_its_place(profile, originals, tmp_path):
+def test_a_file_stays_whatever_took_its_place(profile, originals, tmp_path):
     source = """
         import os, shutil
         os.remove("written"); os.link("appended", "written")
@@ -121,7 +121,7 @@ def test_native_writers_are_guarded(profile, originals):
     assert [file["path"] for file in done.record["files_written"]] == ["replaced", "written"]
 
 
-def test_two_profiles_at_once_take_turns(profile, originals, tmp_path):
+def test_two_profiles_at_once_do_not_see_each_other(profile, originals, tmp_path):
     (tmp_path / "job.py").write_text(
         "import pathlib, time\n"
         "assert pathlib.Path('written').read_text() == 'real written'\n"

@@ -101,9 +101,12 @@ def test_a_script_gets_a_size_flag_unless_told_otherwise(arguments_of, words, ex
     assert [word for word in arguments_of("profile", *words) if "--args" in word] == expected
 
 
-def test_a_switch_is_off_at_zero(arguments_of):
-    assert "--force" in arguments_of("pipelines", "FORCE=1")
-    assert "--force" not in arguments_of("pipelines", "FORCE=0")
+def test_a_switch_takes_yes_and_no_and_nothing_else(arguments_of, make, tmp_path):
+    for word in ("1", "yes", "True"):
+        assert "--network" in arguments_of("reproduce", f"NETWORK={word}")
+    for word in ("0", "n", "False", "off", ""):
+        assert "--network" not in arguments_of("profile", f"NETWORK={word}")
+    assert "NETWORK= takes 1 or 0" in make("profile", "NETWORK=never", cwd=tmp_path).stderr
 
 
 def test_bare_make_prints_the_targets(make):

@@ -241,7 +241,7 @@ def test_set_replaces_a_constant(profile, tmp_path, source, name):
     assert (done.log(100), done.log(400)) == ("100\n", "400\n")
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 def test_a_fault_in_a_worker_process_is_found(profile, method):
     source = f"""
         import multiprocessing
@@ -250,6 +250,7 @@ def test_a_fault_in_a_worker_process_is_found(profile, method):
         def look_up(item):
             return -item - 1 in data
         if __name__ == "__main__":
+            multiprocessing.set_forkserver_preload(["__main__", "job"])
             with multiprocessing.get_context("{method}").Pool(1) as pool:
                 pool.map(look_up, range(150))
     """

@@ -1,10 +1,11 @@
 """Notebooks and launchers."""
 
 import json
+import os
 
 import pytest
 
-from scalelab.profiling.measure.notebooks import read_notebook
+from scalelab.profiling.measure.notebooks import read_notebook, without_installing
 
 CELLS = [
     "%matplotlib inline\n%load_ext autoreload\n!pip install nothing\nimport os",
@@ -63,3 +64,49 @@ def test_torchrun_gives_one_finding_and_names_the_slow_rank(profile):
     [finding] = done.record["findings"]
     assert (finding["line"], finding["proof"]["same_losses"]) == (3, True)
     assert any(note.startswith("Rank 1 holds the others up") for note in done.record["notes"])
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pip install -q 'torch>=2; python_version>\"3\"' 2>&1",
+        " pip3 install x",
+        "python -m pip install x",
+        "{sys.executable} -m pip install x",
+        '"{sys.executable}" -m pip uninstall -y x',
+        "uv pip install x",
+        "sudo -E DEBIAN_FRONTEND=noninteractive apt-get -y install x",
+        "/opt/conda/bin/mamba install x",
+        "python setup.py develop",
+    ],
+)
+def test_a_command_that_installs_is_skipped_and_the_rest_of_its_line_is_not(command):
+    assert without_installing(command).split() == ["true"]
+    assert without_installing(f"cd a && {command}; ls").split() == [
+        "cd",
+        "a",
+        "&&",
+        "true",
+        ";",
+        "ls",
+    ]
+
+
+@pytest.mark.parametrize(
+    "command", ["echo pip install x", "uv run prepare.py", "python pipeline.py", "ls apt | wc"]
+)
+def test_other_commands_run(command):
+    assert without_installing(command) == command
+
+
+def test_a_notebook_installs_nothing_even_without_a_guard(profile, tmp_path):
+    for name in ("pip", "uv", "sudo"):
+        (tmp_path / name).write_text("#!/bin/sh\necho installing")
+        (tmp_path / name).chmod(0o755)
+    source = (
+        "! pip install \\\n  x\n!uv pip install x && echo next\n!sudo apt-get update\n%uv add x"
+    )
+    cells = [{"cell_type": "code", "source": source}]
+    (tmp_path / "setup.ipynb").write_text(json.dumps({"cells": cells}))
+    path = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    assert profile(None, "--overwrite", target=["setup.ipynb"], env=path).log(400) == "next\n"

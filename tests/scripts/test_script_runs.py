@@ -4,13 +4,14 @@ import subprocess
 import sys
 import textwrap
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from scalelab.cli.script_jobs import rerun
 from scalelab.errors import BadInputError
-from scalelab.profiling.measure.overlay_guard import NoOverlayError
+from scalelab.guard.guard import Allowed, Guard
 from scalelab.runs.reproduce import reproduce_run
 from scalelab.runs.store import find_run
 from scalelab.scripts.experiment import load_script_experiment
@@ -167,16 +168,13 @@ def test_secrets_are_in_no_file_but_the_scripts_own(experiment):
     assert telling == set(saved.record["private"])
 
 
-def test_it_reproduces_where_the_system_allows_no_private_view(experiment, monkeypatch):
-    def refuse(*_):
-        raise NoOverlayError("this is a container")
-
-    monkeypatch.setattr("scalelab.profiling.measure.guards.OverlayGuard", refuse)
+def test_it_reproduces_where_the_system_allows_no_overlay(experiment, monkeypatch):
+    monkeypatch.setattr(Guard, "_try_overlay", lambda _: "this is a container")
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     source = "open('model.txt', 'w').write('new')\nreport(a=1)\n(output / 'b').write_text('b')"
     saved = run(experiment(source))
     model = Path(experiment(source, model_txt="the real one").folder, "model.txt")
-    assert reproduce_run(saved, rerun).succeeded
+    assert reproduce_run(saved, partial(rerun, allowed=Allowed())).succeeded
     assert model.read_text() == "the real one"
 
 

@@ -1,6 +1,5 @@
 """Where things are in a workspace: this repository, or a folder written by `scalelab new`."""
 
-import os
 from pathlib import Path
 
 from scalelab.errors import BadInputError
@@ -31,9 +30,3 @@ def find_experiment(name: str, if_none: str = "") -> Path:
 
 def default_results_dir() -> Path:
     return (find_workspace() or Path.cwd()) / "results"
-
-
-def state_folders() -> list[Path]:
-    """Where scalelab keeps what must outlive a crash, best first."""
-    home = Path(os.getenv("XDG_STATE_HOME") or Path.home() / ".local" / "state")
-    return [home / "scalelab", Path(os.getenv("TMPDIR") or "/tmp", f"scalelab-{os.geteuid()}")]

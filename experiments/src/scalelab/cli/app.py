@@ -11,8 +11,6 @@ import typer
 from scalelab.cli import shortcut
 from scalelab.cli.console import err
 from scalelab.errors import ScalelabError
-from scalelab.reports.paths import printable
-from scalelab.workspace import state_folders
 from scalelab_env import EnvError
 
 # Command `x` is the function `x` of the module `scalelab.cli.x`.
@@ -58,14 +56,6 @@ def build_app(arguments: list[str]) -> typer.Typer:
     return app
 
 
-def _offer_originals() -> None:
-    if any(next(home.glob("journals/run-*"), None) for home in state_folders()):
-        from scalelab.profiling.measure.journals import abandoned_notices
-
-        for notice in abandoned_notices():
-            err.print(printable(notice), style="yellow", soft_wrap=True)
-
-
 def _run(arguments: list[str]) -> None:
     if arguments[:1] == ["pipeline"]:
         command = import_module("scalelab.cli.pipeline").pipeline
@@ -83,8 +73,6 @@ def run_command() -> None:
         if signal.getsignal(number) is signal.SIG_DFL:  # `nohup` asks to ignore one
             signal.signal(number, signal.default_int_handler)
     try:
-        if sys.argv[1:2] != ["recover"]:
-            _offer_originals()
         _run(sys.argv[1:])
     except (ScalelabError, EnvError) as error:
         err.print(str(error), soft_wrap=True)

@@ -22,6 +22,8 @@ RunName = Annotated[
     str | None, typer.Option("--name", help="A name for the run, which RUN= then takes.")
 ]
 WhichRun = Annotated[str, typer.Argument(help="A run's name, id or folder.", show_default=False)]
+Network = Annotated[bool, typer.Option("--network", help="Let the script reach real servers.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Let the script change your files.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print only the run record.")]
 ProjectDir = Annotated[
     Path | None, typer.Option("--project", help="A Kedro project.", show_default="kedro_project")

@@ -10,11 +10,21 @@ from typing import Annotated, Any
 
 import typer
 
-from scalelab.cli.console import AsJson, DataDir, ProjectDir, ResultsDir, err, out
+from scalelab.cli.console import (
+    AsJson,
+    DataDir,
+    Network,
+    Overwrite,
+    ProjectDir,
+    ResultsDir,
+    err,
+    out,
+)
 from scalelab.cli.profile_jobs import dataset_job, experiment_job
 from scalelab.errors import BadInputError, ScalelabError, ScriptFailedError
+from scalelab.guard.guard import GuardChoice
 from scalelab.profiling.measure.session import Progress
-from scalelab.profiling.request import Expect, GuardChoice, Request, parse_size, parse_sizes
+from scalelab.profiling.request import Expect, Request, parse_size, parse_sizes
 from scalelab.profiling.workflow.experiment import DEFAULT_EXPERIMENT
 from scalelab.profiling.workflow.run import run_job, script_job
 from scalelab.reports.paths import printable, short_path
@@ -55,9 +65,8 @@ def profile(
     python: Annotated[str | None, _option("The script's own interpreter.", "PATH")] = None,
     at: Annotated[str | None, _option("Project the time at this size.", "N")] = None,
     timeout: Annotated[float | None, _option("The limit for one measurement.", "SECONDS")] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Let the script change your files.")
-    ] = False,
+    network: Network = False,
+    overwrite: Overwrite = False,
     guard: Annotated[GuardChoice | None, typer.Option(help="What keeps your files safe.")] = None,
     experiment: Annotated[str | None, _option("Profile an experiment.", "NAME")] = None,
     dataset: Annotated[str | None, _option("Profile the pipeline on a dataset.", "NAME")] = None,
@@ -85,6 +94,7 @@ def profile(
         "against": against,
         "seconds": seconds,
         "overwrite": overwrite or None,
+        "network": network or None,
         "guard": guard,
     }
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}

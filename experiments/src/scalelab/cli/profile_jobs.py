@@ -1,13 +1,14 @@
 """Joins the profiler with what it knows nothing of: pinned environments and the pipeline."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from scalelab.cli.console import err, require_extra
 from scalelab.errors import BadInputError, ScriptFailedError
+from scalelab.guard.guard import Allowed
 from scalelab.profiling.request import Request
 from scalelab.profiling.workflow.experiment import (
     DEFAULT_EXPERIMENT,
@@ -16,7 +17,8 @@ from scalelab.profiling.workflow.experiment import (
     load_experiment,
 )
 from scalelab.profiling.workflow.run import Job, run_job
-from scalelab.reports.profile_terminal import show_files_written
+from scalelab.reports.paths import printable
+from scalelab.reports.profile_wording import kept_from
 from scalelab.runs.store import Record, Run
 from scalelab.workspace import find_workspace
 from scalelab_env import ensure_environment
@@ -59,11 +61,14 @@ def dataset_job(
         yield Job(name, {"": request}, settings, data_files=pipeline.inputs)
 
 
-def rerun(record: Record, results_dir: Path) -> Run:
+def rerun(record: Record, results_dir: Path, allowed: Allowed) -> Run:
     """Run a record's settings again. No file that the script writes is kept."""
     settings = record["settings"]
-    changes = {"overwrite": False, **_pinned_python(settings.get("requirements"))}
+    changes: dict[str, Any] = {**vars(allowed), **_pinned_python(settings.get("requirements"))}
+    changes |= {"guard": "auto"} if allowed.overwrite else {}
     requests = {name: {**fields, **changes} for name, fields in settings["requests"].items()}
+    for name in requests.keys() & _variants_with_network(record):
+        requests[name]["network"] = True
     if dataset := settings.get("dataset"):
         folders = Path(dataset["project"]), Path(dataset["data_dir"])
         with dataset_job(*folders, dataset["name"], dataset["target"], requests[""]) as job:
@@ -74,11 +79,19 @@ def rerun(record: Record, results_dir: Path) -> Run:
         files = [root / name for name in record["digests"]["settings"]]
         job = Job(record["title"], variants, settings, settings_files=files)
         run = run_job(job, results_dir, keep_new_files=False)
-    if run.record["guard"] == "journal":
-        show_files_written(err, run.record)
     if failure := run.record.get("failure"):
         raise ScriptFailedError(failure["message"])
+    if run.record["network_refused"]:
+        err.print(printable(kept_from(run.record["network_refused"])), soft_wrap=True)
     return run
+
+
+def _variants_with_network(record: Record) -> set[str]:
+    """By today's `experiment.toml`. A record may be someone else's, and gives no leave."""
+    folder = Path(next(iter(record["settings"]["requests"].values()))["cwd"])
+    with suppress(BadInputError, OSError):
+        return {name for name, each in load_experiment(folder).variants.items() if each.network}
+    return set()
 
 
 def _pinned_python(requirements: str | None) -> dict[str, str]:

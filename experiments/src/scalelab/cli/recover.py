@@ -1,19 +1,24 @@
 """`scalelab recover`"""
 
+import os
+import tempfile
+from pathlib import Path
+
 from scalelab.cli.console import out
 from scalelab.errors import ScalelabError
-from scalelab.profiling.measure.journals import recover_abandoned
+from scalelab.guard.layers import clear_abandoned
 from scalelab.reports.paths import printable
 
 
 def recover() -> None:
-    """Put back the files that a killed profile left changed."""
-    results = list(recover_abandoned())
-    lines = [] if results else ["No profile has left a file changed."]
-    for undone, kept in results:
-        lines += [f"Put back: {path}" for path in undone.restored]
-        lines += [f"Not put back: {path}: {why}" for path, why in undone.failed.items()]
-        lines += [f"What was there until now is in {kept}"] if kept else []
-    out.print(printable("\n".join(lines)), soft_wrap=True)
-    if any(undone.failed for undone, _ in results):
-        raise ScalelabError("Some files could not be put back.")
+    """Free the room that a killed profile's private files take."""
+    for folder in clear_abandoned():
+        out.print(printable(f"Removed {folder}"), soft_wrap=True)
+    state = Path(os.getenv("XDG_STATE_HOME") or Path.home() / ".local" / "state")
+    for home in (state / "scalelab", Path(tempfile.gettempdir(), f"scalelab-{os.geteuid()}")):
+        for journal in home.glob("journals/run-*"):
+            raise ScalelabError(
+                f"A profile by an earlier scalelab was killed, and {journal} may hold the "
+                "originals of files that it changed. That release's `make recover` puts them back."
+            )
+    out.print("No profile has left a file changed.")

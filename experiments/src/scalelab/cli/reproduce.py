@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from scalelab.cli.console import ResultsDir, WhichRun, err, out, require_extra
+from scalelab.cli.console import Network, Overwrite, ResultsDir, WhichRun, err, out, require_extra
+from scalelab.guard.guard import Allowed
 from scalelab.reports.provenance import show_drift
 from scalelab.reports.reproduction import show_added, show_reproduction, show_ways_back
 from scalelab.runs.kinds import kind_of
@@ -26,6 +27,8 @@ def reproduce(
     python: Annotated[
         Path | None, typer.Option(help="A Kedro project's own environment on this machine.")
     ] = None,
+    network: Network = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Run a recorded run again, on today's code, data and environment, and compare."""
     found = find_run(results_dir or default_results_dir(), run)
@@ -34,9 +37,10 @@ def reproduce(
         require_extra(*kind.extra)
     err.print(f"Running {found.record['id']} again, in scratch folders.", soft_wrap=True)
     secrets = {key: unquoted(text) for key, text in parse_params(params).items()}
-    reproduction = reproduce_run(
-        found, resolve_name(kind.rerun), secrets, partial(show_added, err), python
-    )
+    rerun = resolve_name(kind.rerun)
+    if kind.is_guarded:
+        rerun = partial(rerun, allowed=Allowed(network, overwrite))
+    reproduction = reproduce_run(found, rerun, secrets, partial(show_added, err), python)
     show_drift(err, reproduction.again)
     show_reproduction(out, reproduction)
     if not reproduction.succeeded:

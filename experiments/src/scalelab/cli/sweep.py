@@ -2,8 +2,9 @@
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -36,6 +37,9 @@ from scalelab.sweeps.pipeline import sweep_again, sweep_pipeline
 from scalelab.sweeps.ranking import Criterion
 from scalelab.sweeps.script import ScriptTrial, in_threads, on_cluster, sweep_script
 from scalelab.workspace import default_results_dir
+
+if TYPE_CHECKING:
+    from scalelab.guard.guard import Allowed
 
 _GOALS: dict[str, Goal] = {"max": "max", "min": "min"}
 
@@ -102,19 +106,24 @@ def sweep(
     _show(run, as_json)
 
 
-def rerun(record: Record, results_dir: Path) -> Run:
+def rerun(record: Record, results_dir: Path, allowed: "Allowed") -> Run:
     settings = record["settings"]
     criterion = Criterion(settings["metric"], settings["goal"])
     if "experiment" not in settings:
         require_pipeline(settings["python"], None)
-        return sweep_again(record, criterion, results_dir)
+        from scalelab.cli import pipeline_jobs
+
+        again = partial(sweep_again, record, criterion, results_dir)
+        return pipeline_jobs.run_guarded(again, results_dir, allowed)
     from scalelab.cli.script_jobs import run_guarded  # It loads the profiler.
 
     root = Path(record["workspace"] or record["cwd"])
 
     def guarded(trials: Sequence[ScriptTrial]) -> Generator[tuple[ScriptTrial, ScriptOutcome]]:
         for trial in trials:
-            outcome = run_guarded(trial.experiment, trial.params, trial.folder, trial.python)
+            outcome = run_guarded(
+                trial.experiment, trial.params, trial.folder, trial.python, allowed
+            )
             outcome.data = [str(root / name) for name in record["digests"]["data"]]
             yield trial, outcome
 

@@ -7,9 +7,10 @@ from os import PathLike, fspath
 from pathlib import Path
 
 from scalelab.errors import ScriptFailedError
-from scalelab.profiling.request import DEFAULT_TIMEOUT, Expect, GuardChoice, Request, ordered_sizes
+from scalelab.guard.guard import GuardChoice
+from scalelab.profiling.request import DEFAULT_TIMEOUT, Expect, Request, ordered_sizes
 from scalelab.profiling.workflow.run import run_job, script_job
-from scalelab.reports.profile_wording import as_text
+from scalelab.reports.profile_wording import as_text, kept_from
 from scalelab.runs.store import Record
 
 
@@ -28,6 +29,7 @@ def assert_scales(
     steps: int | None = None,
     seconds: float | None = None,
     against: str | None = None,
+    network: bool = False,
 ) -> Record:
     """Profile `command`, such as `["train.py", "--size", "{size}"]`, and return the run's record.
 
@@ -49,14 +51,15 @@ def assert_scales(
         steps=steps,
         seconds=seconds,
         against=against,
+        network=network,
     )
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(results_dir or scratch)
-        record = run_job(script_job(request), folder, is_kept=bool(results_dir)).record
-    for note in record["guard_notes"][1:]:
-        warnings.warn(note, stacklevel=2)
+        record = run_job(script_job(request), folder).record
     if "failure" in record:
         raise ScriptFailedError(record["failure"]["message"])
+    if record["network_refused"]:
+        warnings.warn(kept_from(record["network_refused"]), stacklevel=2)
     if record["verdict"] != "ok":
         raise AssertionError(as_text(record))
     return record

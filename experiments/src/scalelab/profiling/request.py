@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from scalelab.errors import BadInputError
+from scalelab.guard.guard import GuardChoice
 
 Expect = Literal["auto", "constant", "linear"]
-GuardChoice = Literal["auto", "overlay", "journal"]
 
 DEFAULT_TIMEOUT, DEFAULT_SECONDS = 600.0, 60.0
 MAX_SIZES = 12
@@ -41,6 +41,7 @@ class Request:
     more_data: list[str] = field(default_factory=list)
     budget: float | None = None
     against: str | None = None
+    network: bool = False
 
     def __post_init__(self) -> None:
         self._check_command()

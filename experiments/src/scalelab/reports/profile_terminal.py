@@ -45,7 +45,7 @@ def show_files_written(console: Console, record: Record) -> None:
         lengths = accumulate(map(len, paths[:_FILES_SHOWN]))
         shown = paths[: max(1, sum(length < _FILES_WIDTH for length in lengths))]
         more = f" and {count - len(shown):,} more" if count > len(shown) else ""
-        label = words.file_fate(record, fate)
+        label = words.FATES[fate]
         console.print(printable(f"Files {label}: {', '.join(shown)}{more}"))
 
 

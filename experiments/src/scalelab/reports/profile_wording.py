@@ -1,6 +1,6 @@
 """A profile record in words, shared by the terminal, the page and the pytest check."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from scalelab.runs.store import Record
@@ -11,18 +11,13 @@ _CHANGES = {
     "gradients_on_batches": "with gradients on each batch and not on the whole tensor",
     "no_grad": "with this line under no_grad",
 }
-_FATES = {
+FATES = {
     "new": "written, new",
     "moved": "written, then moved to the run's folder",
-    "restored": "written, then put back",
+    "restored": "changed only in that view",
     "overwritten": "written, overwritten",
-    "changed": "changed by another program or a native library, and not put back",
 }
-_GUARDS = {
-    "overlay": "Guard: overlay. The script wrote into a private view, not into your files.",
-    "journal": "Guard: journal.",
-    "none": "Guard: none, because of --overwrite.",
-}
+_PRIVATE_VIEW = "The script wrote into a private view, not into your files."
 _COST_KEYS = ("executions", "seconds_per_execution", "bytes_per_execution")
 _LOSSES = {
     True: "the losses are identical",
@@ -186,14 +181,17 @@ def remarks(result: Record) -> list[str]:
 
 
 def guard_lines(record: Record) -> list[str]:
-    first, *rest = record["guard_notes"] or [""]
-    return [f"{_GUARDS[record['guard']]} {first}".strip(), *rest]
+    guard = record["guard"]
+    said = "none, because of --overwrite." if guard == "none" else f"{guard}. {_PRIVATE_VIEW}"
+    refused = [] if "failure" in record else record["network_refused"]
+    return [f"Guard: {said}", *record["guard_notes"], *[kept_from(refused)] * bool(refused)]
 
 
-def file_fate(record: Record, fate: str) -> str:
-    if fate == "restored" and record["guard"] == "overlay":
-        return "changed only in that view"
-    return _FATES[fate]
+def kept_from(addresses: Iterable[str]) -> str:
+    return (
+        f"It was kept from {', '.join(addresses)}, and went on without. If that changes its work, "
+        "--network (NETWORK=1) allows it."
+    )
 
 
 def as_text(result: Record) -> str:

@@ -38,6 +38,8 @@ class ScriptExperiment:
     """Metrics and files that differ from run to run, such as times."""
     requirements: str | None = None
     timeout: float | None = None
+    network: bool = False
+    """Whether `make reproduce` lets it reach real servers, as a real run always may."""
     description: str = ""
 
     @property

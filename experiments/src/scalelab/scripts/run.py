@@ -86,14 +86,15 @@ def describe_script(
 
 
 def recorded_experiment(recorded: Record) -> ScriptExperiment:
-    """Today's file gives what the record cannot hold: its secrets, and what has proved to vary."""
+    """Today's file gives what the record cannot hold: its secrets, what has proved to vary,
+    and your leave to use the network."""
     experiment = validated(recorded, ScriptExperiment)
     if not Path(experiment.folder).is_dir():
         raise BadInputError(f"The experiment's folder {experiment.folder} no longer exists.")
     try:
         today = load_script_experiment(experiment.folder)
     except BadInputError:
-        return experiment
+        return replace(experiment, network=False)
     hidden = {key for key, value in flatten(experiment.params).items() if is_masked(value)}
     secrets = {key: value for key, value in flatten(today.params).items() if key in hidden}
     return replace(
@@ -101,4 +102,5 @@ def recorded_experiment(recorded: Record) -> ScriptExperiment:
         params=with_params(experiment.params, secrets),
         args=today.args if masked(today.args) == experiment.args else experiment.args,
         varies=today.varies,
+        network=today.network,
     )

@@ -13,7 +13,7 @@ from scalelab.datasets.worker.session import create_session
 def main(root: str, samples: str, dataset: str, target: str, size: str) -> None:
     sample_dir = Path(samples, size)
     # A new folder each time, so that no measurement finds the outputs of another.
-    with tempfile.TemporaryDirectory(dir=samples) as folder:
+    with tempfile.TemporaryDirectory() as folder:
         project = find_project(Path(root), Path(folder))
         copy_files(files_at(sample_dir), sample_dir, project.data_dir)
         try:

@@ -11,17 +11,18 @@ from scalelab.errors import BadInputError
 
 # These only time or hide what they run, and their code must stay the user's own to be blamed.
 _WRAPPING = ("time", "timeit", "prun", "capture", "memit")
-# These set up the notebook's surroundings. Packages are never installed by a profile.
-_IDLE = (
-    "matplotlib",
-    "load_ext",
-    "reload_ext",
-    "autoreload",
-    "config",
-    "pip",
-    "conda",
-    "tensorboard",
+# These set up the notebook's surroundings.
+_IDLE = ("matplotlib", "load_ext", "reload_ext", "autoreload", "config", "tensorboard")
+_INSTALLERS = r"pip[\d.]*|pipx|pipenv|poetry|pdm|uv|pixi|conda|(?:micro)?mamba|setup\.py|npm"
+_INSTALLERS += "|apt|apt-get|dpkg|yum|dnf|apk|brew"
+# One command of a shell's line. It may begin with `sudo`, a variable, a path or `python -m`.
+_INSTALLING = re.compile(
+    rf"""(?<![^;&|\n])[ \t]*(?:(?:sudo|env|time|yes|-\S+|\w+=\S*|\S*python\S*|"?\{{\S+\}}"?)\s+)*
+    \S*?(?<![\w.-])(?:{_INSTALLERS})\s+(?!run\b|exec\b)
+    (?:"[^"]*"|'[^']*'|\\\n|[<>]&|&>|[^;&|\n])*""",
+    re.VERBOSE,
 )
+_SHELLS = ("bash", "sh", "script", "system", "sx")
 _MAGIC = re.compile(r"(\s*)((?:[\w.]+\s*,\s*)*[\w.]+\s*=\s*)?(%|!)(?!=)(\S*)\s*(.*)")
 
 
@@ -80,12 +81,18 @@ def read_notebook(file: Path) -> Notebook:
     return Notebook(file, "\n".join(lines) + "\n", places or [(1, 1)])
 
 
+def without_installing(commands: str) -> str:
+    """The guard would keep it from the real environment, but each run would fail or wait for it."""
+    return _INSTALLING.sub(" true ", commands)
+
+
 def _as_python(source: str) -> list[str]:
     lines = source.replace("\r\n", "\n").split("\n")
     first = next(at for at, line in enumerate(lines) if line.strip())
     if magic := re.fullmatch(r"\s*%%(\w+)\s*(.*)", lines[first]):
         if magic[1] not in _WRAPPING:
             body = "\n".join(lines[first + 1 :])
+            body = without_installing(body) if magic[1] in _SHELLS else body
             return [f"get_ipython().run_cell_magic({magic[1]!r}, {magic[2]!r}, {body!r})"]
         lines[first] = ""
     # Only a line that Python rejects is a magic: one in a string, or `% 2` in brackets, is not.
@@ -95,6 +102,9 @@ def _as_python(source: str) -> list[str]:
             break
         except SyntaxError as error:
             at = min((error.lineno or 1), len(lines)) - 1
+            while _MAGIC.match(lines[at]) and lines[at].endswith("\\") and any(lines[at + 1 :]):
+                more = next(later for later in range(at + 1, len(lines)) if lines[later])
+                lines[at], lines[more] = f"{lines[at][:-1]} {lines[more]}", ""
             if (python := _line_as_python(lines[at])) == lines[at]:
                 break
             lines[at] = python
@@ -107,10 +117,11 @@ def _line_as_python(line: str) -> str:
     if not (magic := _MAGIC.fullmatch(line)):
         return line
     indent, target, mark, name, rest = magic.groups("")
-    if name in _IDLE or (mark == "!" and re.match(r"(pip3?|conda|apt(-get)?)$", name)):
+    if name in _IDLE or (mark == "%" and re.fullmatch(_INSTALLERS, name)):
         return f"{indent}{target}None"
-    if mark == "!":
-        return f"{indent}{target}__shell__({f'{name} {rest}'!r}, {bool(target)})"
+    if mark == "!" or name in ("system", "sx"):
+        command = without_installing(f"{name.lstrip('!')} {rest}" if mark == "!" else rest)
+        return f"{indent}{target}__shell__({command!r}, {bool(target)})"
     if name in _WRAPPING:
         return indent + target + re.sub(r"^(-[nrp] ?\d+\s+|-[a-z]\s+)*", "", rest)
     if name == "cd":

@@ -55,7 +55,7 @@ class MeasurementFailedError(ScriptFailedError):
         super().__init__(f"{where} script {outcome.problem}.{ending}\n\n{outcome.advice}".strip())
 
 
-def read_outcome(task: Task, reply: Reply) -> Outcome:
+def read_outcome(task: Task, reply: Reply, was_waiting: bool) -> Outcome:
     folder = Path(task.folder)
     main = _read(folder / MAIN_FILE) if (folder / MAIN_FILE).exists() else Process(is_main=True)
     workers = [_read(file) for file in sorted(folder.glob(WORKER_FILES.format("*")))]
@@ -63,7 +63,8 @@ def read_outcome(task: Task, reply: Reply) -> Outcome:
     stuck = _stuck_frames(folder, main)
     if reply.timed_out and main.ending == "running" and stuck:
         _charge_the_rest(main, stuck, reply.cpu_seconds)
-    problem = _problem(reply, task, main, stuck)
+    waiting = "was stopped, as it only waited for the network"
+    problem = waiting if was_waiting else _problem(reply, task, main, stuck)
     ending: Ending = "finished" if main.ending == "finished" else "stopped"
     ending = "timed_out" if reply.timed_out else "failed" if problem else ending
     ranks = sorted(

@@ -10,19 +10,19 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
 from scalelab.errors import BadInputError, ScriptFailedError
+from scalelab.guard.guard import Allowed, Guard
+from scalelab.guard.plan import Plan, Report
+from scalelab.guard.written import WrittenFiles
 from scalelab.profiling.measure.excerpts import Excerpts
-from scalelab.profiling.measure.guards import choose_guard
-from scalelab.profiling.measure.journal_guard import JournalGuard
 from scalelab.profiling.measure.launcher import recorder_command
 from scalelab.profiling.measure.notebooks import Notebook, read_notebook
 from scalelab.profiling.measure.outcome import Outcome, log_tail, read_outcome
-from scalelab.profiling.measure.written import WrittenFiles
 from scalelab.profiling.recorder.protocol import (
     LOG_FILE,
     PROGRESS_FILE,
@@ -66,26 +66,35 @@ def program_of(request: Request) -> Program:
         cwd=str(Path(request.cwd).resolve()),
         user_roots=folders,
         constant=request.constant,
-        redirects_data=bool(request.data or request.against),
     )
+
+
+def _guard_for(request: Request, written: WrittenFiles) -> Guard:
+    words = [word.rpartition("=")[2] for word in request.command]
+    paths = [*words, request.data or ".", *request.more_data]
+    named = [str(request.path(word)) for word in paths if len(word) < 256]
+    allowed = Allowed(request.network, request.overwrite)
+    return Guard(request.cwd, written, allowed, request.guard, named, not request.size_is_hidden)
 
 
 class Session:
     """However it is left, the script is stopped and the user's files are as before."""
 
-    def __init__(self, request: Request, written: WrittenFiles) -> None:
+    def __init__(
+        self, request: Request, written: WrittenFiles, shared: Sequence[Path] = ()
+    ) -> None:
+        """The script writes to the real folders that are `shared`."""
         self.program = program_of(request)
-        self._request, self._written = request, written
+        self._request, self._written, self._shared = request, written, shared
         self.python = str(Path(shutil.which(request.python or sys.executable) or "").absolute())
         self._count = 0
         self.notebook: Notebook | None = None
         self._is_ready = self.was_interrupted = False
         self._running: int | None = None
-        self._uncollected: Task | None = None
+        self._uncollected: Plan | None = None
 
     def __enter__(self) -> Self:
-        self.guard = choose_guard(self._request, self._written)
-        self.program.redirects_data &= self.guard.redirects_data
+        self.guard = _guard_for(self._request, self._written)
         self.scratch = Path(tempfile.mkdtemp(prefix="scalelab-")).resolve()
         try:
             data = [] if self._request.picks_data else self._request.data_paths
@@ -110,7 +119,8 @@ class Session:
             self._stop_recorder()
             try:
                 if self._uncollected:
-                    self.guard.collect(self._uncollected, keeps_new_files=False)
+                    report = Report.load(self._uncollected)
+                    self.guard.collect(self._uncollected, report, keeps_new_files=False)
             finally:
                 shutil.rmtree(self.scratch, ignore_errors=True)
                 self.guard.close(kind is not KeyboardInterrupt, not self._request.size_is_hidden)
@@ -132,17 +142,17 @@ class Session:
             "steps": request.steps,
             "seconds": request.seconds,
         }
-        task = Task(str(folder), request.arguments(size), size, **limits | options)
         self._wait_until_ready(request.timeout)
-        self.guard.protect(task, self.excerpts.at(size) | (replaced or {}))
-        self._uncollected = task
-        outcome = read_outcome(task, self._run(task, progress))
+        shared, stand_ins = [self.scratch, *self._shared], self.excerpts.at(size) | (replaced or {})
+        plan = self._uncollected = self.guard.plan(map(str, shared), stand_ins)
+        task = Task(str(folder), request.arguments(size), size, plan=plan, **limits | options)
+        reply, report = self._run(task, progress), Report.load(plan)
+        outcome = read_outcome(task, reply, report.was_waiting)
         with _uninterrupted():
             self._uncollected = None
-            self.guard.collect(
-                task, keeps_new_files or (bool(outcome.problem) and self._count == 1)
-            )
-        outcome.advice = self.guard.advice(log_tail(folder)) if outcome.problem else ""
+            is_only_run = bool(outcome.problem) and self._count == 1
+            self.guard.collect(plan, report, keeps_new_files or is_only_run)
+        outcome.advice = self.guard.advice(report, log_tail(folder)) if outcome.problem else ""
         return outcome
 
     def real_size(self) -> int:
@@ -152,18 +162,16 @@ class Session:
     def _start_recorder(self) -> None:
         (their_tasks, tasks), (replies, their_replies) = os.pipe(), os.pipe()
         self._tasks, self._replies = os.fdopen(tasks, "w"), os.fdopen(replies, "rb", buffering=0)
-        # While either process lives, the journal is not taken for abandoned.
-        locks = [self.guard.lock] if isinstance(self.guard, JournalGuard) else []
-        arguments = [encode(self.program), *map(str, (their_tasks, their_replies, *locks))]
+        arguments = [encode(self.program), str(their_tasks), str(their_replies)]
         with (self.scratch / LOG_FILE).open("wb") as log:
             self._recorder = subprocess.Popen(
                 recorder_command([self.python], "server:serve", *arguments),
                 cwd=self._request.cwd,
-                env={**_STEADY_DEFAULTS, **os.environ},
+                env={**_STEADY_DEFAULTS, **os.environ, **self.guard.variables},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                pass_fds=(their_tasks, their_replies, *locks),
+                pass_fds=(their_tasks, their_replies),
                 start_new_session=True,
             )
         os.close(their_tasks)
@@ -228,7 +236,7 @@ class Session:
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """A second Ctrl-C must not cut short putting files back."""
+    """A second Ctrl-C must not cut short the clearing up."""
     is_main = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if is_main else ()
     handlers = {number: signal.signal(number, signal.SIG_IGN) for number in numbers}

@@ -2,15 +2,17 @@
 
 import importlib
 import importlib.util
+import os
 import sys
 
-PACKAGE = "_scalelab_recorder"
+# The script may import a scalelab of its own.
+PACKAGE = "_scalelab"
+RECORDER = f"{PACKAGE}.profiling.recorder"
 
 
 def _load_package() -> None:
-    spec = importlib.util.spec_from_file_location(
-        PACKAGE, __file__.replace("launch.py", "__init__.py")
-    )
+    top = os.path.normpath(f"{__file__}/../../../__init__.py")
+    spec = importlib.util.spec_from_file_location(PACKAGE, top)
     assert spec is not None
     sys.modules.setdefault(PACKAGE, importlib.util.module_from_spec(spec))
 
@@ -22,7 +24,7 @@ if __name__ == "__main__":
         del sys.path[0]
     _load_package()
     module, _, function = sys.argv[1].partition(":")
-    getattr(importlib.import_module(f"{PACKAGE}.{module}"), function)(*sys.argv[2:])
+    getattr(importlib.import_module(f"{RECORDER}.{module}"), function)(*sys.argv[2:])
 elif __name__ == "__worker__":
     _load_package()
-    importlib.import_module(PACKAGE + ".measurement").join_as_worker(*globals()["orders"])
+    importlib.import_module(f"{RECORDER}.measurement").join_as_worker(*globals()["orders"])

@@ -6,24 +6,20 @@ import fcntl
 import json
 import os
 import signal
-import socket
 import stat
 import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from .guard import linux
-from .guard.entry import enter_view
-from .guard.journal import Journal
-from .guard.redirect import Redirect
-from .guard.watch import Watch
+from ...guard import linux
+from ...guard.entry import enter
 from .imports import ImportHooks, module_files
 from .ownership import UserFiles
 from .probe import Probe
 from .protocol import LOG_FILE, STUCK_FILE, Program, Task, decode_task, encode
 from .script import enter_folder, entry_files, run_as_main
-from .workers import follow_scripts, follow_spawned_workers
+from .workers import follow_scripts, follow_spawned_workers, load_own_modules_in_workers
 
 SHOW_STACK = signal.SIGXFSZ
 """Makes the script write its stack down, even from native code. Python otherwise ignores it."""
@@ -40,7 +36,6 @@ class Stage:
         main = first.parent if program.is_module and first.stem == "__init__" else first
         self.user_files = UserFiles(None if program.is_launcher else main, program.user_roots)
         self.hooks = ImportHooks()
-        self._redirect = Redirect(self.hooks) if program.redirects_data else None
 
     def constant_place(self) -> tuple[Path | None, str]:
         """The file and the name that `--set NAME` or `--set module.NAME` refers to."""
@@ -52,13 +47,8 @@ class Stage:
         if task.size is not None:
             os.environ["SCALELAB_SIZE"] = str(task.size)
         follow_spawned_workers(self.hooks, encode(self.program), encode(task))
+        load_own_modules_in_workers(self.hooks, self.user_files)
         follow_scripts(self.hooks, encode(self.program), encode(task))
-        if plan := task.journal:
-            for original, excerpt in plan.excerpts.items():
-                assert self._redirect
-                self._redirect.add(original, plan.inodes[original], excerpt)
-            journal = Journal(plan.folder, plan.keeps_originals)
-            Watch(journal, str(Path(task.folder).parent), self._redirect).install(self.hooks)
         return Probe(task, self.user_files, self.hooks, self.constant_place())
 
 
@@ -78,21 +68,19 @@ def join_as_rank(launcher: str, task: str, *command: str) -> NoReturn:
     sys.exit(run_as_main(program, [*command[is_module + 1 :]], probe.finish))
 
 
-def measure_afresh(program: str, task: str, server: str) -> NoReturn:
+def measure_afresh(program: str, task: str) -> NoReturn:
     """In a new interpreter, where a fork would not be safe."""
-    stage = Stage(Program(**json.loads(program)))
-    measure(stage, decode_task(task), socket.socket(fileno=int(server)))
+    measure(Stage(Program(**json.loads(program))), decode_task(task))
 
 
-def measure(stage: Stage, task: Task, server: socket.socket) -> NoReturn:
+def measure(stage: Stage, task: Task) -> NoReturn:
     os.setsid()
     log = os.open(Path(task.folder, LOG_FILE), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
     os.dup2(log, 1)
     os.dup2(log, 2)
     os.close(log)
-    with server:
-        if task.view:
-            enter_view(task.view, server)
+    assert task.plan
+    enter(task.plan, passed_on=[SHOW_STACK])
     if sys.platform == "linux":
         linux.call("prctl", linux.PR_SET_PDEATHSIG, signal.SIGKILL.value, 0, 0, 0)
     stuck = os.open(Path(task.folder, STUCK_FILE), os.O_WRONLY | os.O_CREAT)

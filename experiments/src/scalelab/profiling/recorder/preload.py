@@ -16,7 +16,7 @@ from .imports import module_files
 from .ownership import UserFiles
 
 _FORK_SAFE = {
-    *("PIL", "datasets", "joblib", "kedro", "lightning", "matplotlib", "numpy", "pandas"),
+    *("PIL", "datasets", "joblib", "lightning", "matplotlib", "numpy", "pandas"),
     *("pyarrow", "pytorch_lightning", "scalelab", "scipy", "sklearn", "torch", "torchvision"),
     *("hydra", "networkx", "nltk", "omegaconf", "seaborn", "sympy", "torchmetrics"),
     *("tqdm", "transformers", "yaml"),

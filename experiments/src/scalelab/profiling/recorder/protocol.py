@@ -1,8 +1,10 @@
 """What scalelab and the recorder say to each other. Each message is one line of JSON."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any, Literal
+
+from ...guard.plan import Plan
 
 PROFILE_FILE = "profile.prof"
 LOG_FILE = "output.log"
@@ -26,36 +28,10 @@ class Program:
     cwd: str
     user_roots: list[str]
     constant: str | None = None
-    redirects_data: bool = False
     is_launcher: bool = False
     """Whether the target only starts the user's script, as torchrun does."""
     notebook: str | None = None
     """The one that the target was made from."""
-
-
-@dataclass
-class ViewPlan:
-    """A private view of the files, whose upper layers go in the folder `layers`."""
-
-    layers: str
-    places: list[str]
-    """The outermost folders that the user can write to."""
-    shared: list[str] = field(default_factory=list)
-    """The recorder's own folders, which stay real."""
-    foreign: list[str] = field(default_factory=list)
-    """Entries of other owners or groups. An overlay made without privileges cannot copy them."""
-    excerpts: dict[str, str] = field(default_factory=dict)
-
-
-@dataclass
-class JournalPlan:
-    folder: str
-    keeps_originals: bool
-    spared: str | None
-    """New files in this folder stay."""
-    excerpts: dict[str, str] = field(default_factory=dict)
-    inodes: dict[str, list[int]] = field(default_factory=dict)
-    """The device and inode of each file that has an excerpt."""
 
 
 @dataclass
@@ -93,8 +69,7 @@ class Task:
     steps: int | None = None
     seconds: float | None = None
     fix: Fix | None = None
-    view: ViewPlan | None = None
-    journal: JournalPlan | None = None
+    plan: Plan | None = None
 
 
 @dataclass
@@ -118,5 +93,5 @@ def encode(message: Program | Task | Reply) -> str:
 
 def decode_task(line: str) -> Task:
     fields = json.loads(line)
-    parts: dict[str, Any] = {"view": ViewPlan, "journal": JournalPlan, "fix": Fix}
+    parts: dict[str, Any] = {"plan": Plan, "fix": Fix}
     return Task(**fields | {key: parts[key](**fields[key]) for key in parts if fields[key]})

@@ -1,27 +1,22 @@
 """Starts a process for each task that scalelab sends, and cleans up after it.
 
-When scalelab goes away, however it ended, the task pipe closes: the server then kills the script
-and puts the user's files back.
+When scalelab goes away, however it ended, the task pipe closes: the server then kills the script.
 """
 
-import fcntl
 import gc
 import json
 import os
 import select
 import signal
-import socket
 import subprocess
 import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 
+from ...guard import linux
+from ...guard.entry import stop
 from . import constant
-from .guard import linux
-from .guard.journal import Journal
-from .guard.renames import answer_rename
-from .guard.undo import undo
 from .measurement import SHOW_STACK, Stage, measure
 from .preload import preload
 from .protocol import STOP_FILE, Program, Reply, Task, decode_task, encode
@@ -32,7 +27,7 @@ _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 def serve(program_json: str, *descriptors: str) -> None:
-    """The descriptors are the pipe of tasks, that of replies, and any locks to hold."""
+    """The descriptors are the pipe of tasks and that of replies."""
     inherited = [*map(int, descriptors)]
     for descriptor in inherited:
         os.set_inheritable(descriptor, False)
@@ -59,40 +54,28 @@ def serve(program_json: str, *descriptors: str) -> None:
     reply(Reply("ready"))
     for line in tasks:
         task = decode_task(line)
-        turn = _wait_for_turn(tasks.fileno()) if task.journal else os.open(".", os.O_RDONLY)
-        ours, theirs = socket.socketpair()
-        with theirs:
-            started = _start(stage, task, theirs, [turn, *inherited])
+        started = _start(stage, task, inherited)
         process = started if isinstance(started, int) else started.pid
         reply(Reply("started", process=process))
-        with ours:
-            listeners = socket.recv_fds(ours, 1, 1)[1]
-        ended = _supervise(process, task, tasks.fileno(), listeners)
-        if task.journal and task.journal.keeps_originals:
-            undo(Journal(task.journal.folder), task.journal.spared)
-        for descriptor in (turn, *listeners):
-            os.close(descriptor)
-        reply(ended)
+        reply(_supervise(process, task, tasks.fileno()))
     os._exit(0)
 
 
-def _start(
-    stage: Stage, task: Task, channel: socket.socket, own: list[int]
-) -> int | subprocess.Popen[bytes]:
+def _start(stage: Stage, task: Task, own: list[int]) -> int | subprocess.Popen[bytes]:
     """Neither CUDA, once started, nor macOS's system libraries survive a fork, and a library
     reads its thread limit as it is imported."""
     cuda = sys.modules.get("torch.cuda")
     if sys.platform != "linux" or (cuda and cuda.is_initialized()) or task.on_one_thread:
         launch = [sys.executable, str(Path(__file__).with_name("launch.py"))]
-        orders = [encode(stage.program), encode(task), str(channel.fileno())]
+        orders = [encode(stage.program), encode(task)]
         limits = dict.fromkeys(_THREAD_LIMITS if task.on_one_thread else (), "1")
         command = [*launch, "measurement:measure_afresh", *orders]
-        return subprocess.Popen(command, pass_fds=[channel.fileno()], env=os.environ | limits)
+        return subprocess.Popen(command, env=os.environ | limits)
     if process := os.fork():
         return process
     for descriptor in own:
         os.close(descriptor)
-    return measure(stage, task, channel)
+    return measure(stage, task)
 
 
 def _problem(stage: Stage) -> str | None:
@@ -109,41 +92,24 @@ def _problem(stage: Stage) -> str | None:
     return None
 
 
-def _wait_for_turn(tasks_fd: int) -> int:
-    """Lock the working folder. Another profile would take this one's output for the originals."""
-    folder = os.open(".", os.O_RDONLY)
-    while True:
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            if select.select([tasks_fd], [], [], 0.02)[0]:
-                os._exit(0)
-            continue
-        except OSError:  # some network file systems cannot lock a folder
-            pass
-        return folder
-
-
-def _supervise(process: int, task: Task, tasks_fd: int, listeners: list[int]) -> Reply:
-    waiting, stop = select.poll(), Path(task.folder, STOP_FILE)
-    for descriptor in (tasks_fd, *listeners):
-        waiting.register(descriptor, select.POLLIN)
+def _supervise(process: int, task: Task, tasks_fd: int) -> Reply:
+    assert task.plan
+    waiting, stop_file = select.poll(), Path(task.folder, STOP_FILE)
+    waiting.register(tasks_fd, select.POLLIN)
     started = now = time.monotonic()
     deadline, kill_at, timed_out = started + task.timeout, None, False
     while not (ended := os.wait4(process, os.WNOHANG))[0]:
         # Each look takes the core or its cache from the script, so a long run gets few.
-        events = dict(waiting.poll(min(100, 5 + 10 * (now - started))))
-        for listener in listeners:
-            if events.get(listener, 0) & select.POLLIN:
-                answer_rename(listener)
+        is_abandoned = waiting.poll(min(100, 5 + 10 * (now - started)))
         now = time.monotonic()
-        is_asked = stop.exists() and not stop.stat().st_size  # a script that has ended fills it
+        # A script that has ended fills that file.
+        is_asked = stop_file.exists() and not stop_file.stat().st_size
         if kill_at is None and (now > deadline or is_asked):
             timed_out, kill_at = now > deadline, now + _GRACE_SECONDS + task.timeout / 100
             os.kill(process, SHOW_STACK)
-            stop.touch()
-        if tasks_fd in events or (kill_at and now > kill_at):
-            os.kill(process, signal.SIGKILL)
+            stop_file.touch()
+        if is_abandoned or (kill_at and now > kill_at):
+            stop(process, task.plan)
     # Whatever the script started and left running goes with it.
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process, signal.SIGKILL)

@@ -7,12 +7,13 @@ import runpy
 import signal
 import sys
 from collections.abc import Callable
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
-from .imports import ImportHooks
+from .imports import ImportHooks, module_files
+from .ownership import UserFiles
 
 _LAUNCHER = str(Path(__file__).with_name("launch.py"))
 _SPAWNERS = ("multiprocessing.spawn", "joblib.externals.loky.backend.spawn")
@@ -31,6 +32,24 @@ def follow_spawned_workers(hooks: ImportHooks, *orders: str) -> None:
 
     for module in _SPAWNERS:
         hooks.after(module, add_orders)
+
+
+def load_own_modules_in_workers(hooks: ImportHooks, user_files: UserFiles) -> None:
+    """A fork server has no recorder, so what it preloads would miss its counters and `--set`."""
+
+    def is_own(module: str) -> bool:
+        return module == "__main__" or any(user_files[str(file)] for file in module_files(module))
+
+    def preload_only_libraries(forkserver: ModuleType) -> None:
+        server, start = forkserver._forkserver, forkserver.ForkServer.ensure_running
+
+        def ensure_running(*_: object) -> None:
+            server._preload_modules = [*filterfalse(is_own, server._preload_modules)]
+            start(server)
+
+        forkserver.ForkServer.ensure_running = vars(forkserver)["ensure_running"] = ensure_running
+
+    hooks.after("multiprocessing.forkserver", preload_only_libraries)
 
 
 def follow_scripts(hooks: ImportHooks, *orders: str) -> None:

@@ -43,7 +43,7 @@ class Runner:
         is_early = main.ending == "finished" and not any(
             len(t.buckets) > 20 for t in main.timelines
         )
-        if outcome.problem and is_early:
+        if outcome.problem and is_early and not outcome.advice:
             bare = {"counted_files": [], "with_cprofile": False, "watches_torch": False}
             again = self.run("without counters", size, **options | bare)
             if not again.problem:

@@ -18,6 +18,7 @@ DEFAULT_EXPERIMENT = "dataset_size"
 _VARIANT_KEYS: dict[str, Any] = {
     **dict.fromkeys(("script", "module", "set", "data", "expect"), str),
     **{"args": [str], "allow": [str], "timeout": int, "steps": int, "seconds": int},
+    "network": bool,
 }
 _KEYS: dict[str, Any] = {
     **_VARIANT_KEYS,
@@ -89,4 +90,5 @@ def _request(folder: Path, settings: dict[str, Any], sizes: list[int] | None) ->
         timeout=settings.get("timeout", DEFAULT_TIMEOUT),
         steps=settings.get("steps"),
         seconds=settings.get("seconds"),
+        network=settings.get("network", False),
     )

@@ -9,10 +9,10 @@ from itertools import groupby
 from pathlib import Path
 from threading import Thread
 
+from scalelab.guard.written import WrittenFiles
 from scalelab.profiling.measure.excerpts import Excerpts
 from scalelab.profiling.measure.outcome import MeasurementFailedError, Outcome
 from scalelab.profiling.measure.session import Progress, Session, program_of
-from scalelab.profiling.measure.written import WrittenFiles
 from scalelab.profiling.recorder.protocol import LOG_FILE, PROFILE_FILE
 from scalelab.profiling.request import Request
 from scalelab.profiling.workflow.diagnosis import Diagnosis, Runner
@@ -68,24 +68,19 @@ def run_job(
     results_dir: Path,
     progress: Progress = lambda _: None,
     keep_new_files: bool = True,
-    is_kept: bool = True,
 ) -> Run:
     """If the script fails, the saved record has a `failure` and no verdict."""
     with new_run(results_dir, "experiment" if job.is_experiment else "profile", job.title) as draft:
         results = _Results()
         # Waiting for the script leaves time to get the page ready.
         Thread(target=prepare_page, daemon=True).start()
-        written = WrittenFiles(draft.folder, keep_new_files, is_kept and keep_new_files)
-        try:
-            results.requests = {
-                n: _with_data(r, results, progress, draft) for n, r in job.variants.items()
-            }
-            # Variants of one script share its imports.
-            for _, group in groupby([*results.requests.items()], key=_what_is_shared):
-                _diagnose(dict(group), draft, results, progress, written)
-        except KeyboardInterrupt:
-            print(*written.notes[1:], sep="\n", file=sys.stderr)
-            raise
+        written = WrittenFiles(draft.folder, keep_new_files)
+        results.requests = {
+            name: _with_data(each, results, progress, draft) for name, each in job.variants.items()
+        }
+        # Variants of one script share its imports.
+        for _, group in groupby([*results.requests.items()], key=_what_is_shared):
+            _diagnose(dict(group), draft, results, progress, written)
         outcome, requests = _overall(job, results), [*results.requests.values()]
         python = requests[0].python and shutil.which(requests[0].python)
         record = draft.record(
@@ -110,15 +105,13 @@ def run_job(
 
 
 def _what_is_shared(variant: tuple[str, Request]) -> object:
-    return program_of(variant[1]), variant[1].data_paths
+    return program_of(variant[1]), variant[1].data_paths, variant[1].network
 
 
 def _with_data(request: Request, results: _Results, progress: Progress, draft: Draft) -> Request:
     if not request.picks_data:
         return request
-    with Session(
-        request, WrittenFiles(draft.folder, may_leave_files=False, is_kept=False)
-    ) as session:
+    with Session(request, WrittenFiles(draft.folder, may_leave_files=False)) as session:
         picked = pick_data(Runner(session, request, progress))
         excerpts = Excerpts(picked.data_paths, session.scratch, session.python, request.cwd)
         # Only those that are as long as the first, or that refer to its rows, go with it.
@@ -194,6 +187,7 @@ def _files(written: WrittenFiles) -> Record:
     listed = sorted((p, fate) for fate, paths in by_fate.items() for p in paths[:_FILES_LISTED])
     return {
         "guard_notes": list(dict.fromkeys(written.notes)),
+        "network_refused": [*written.refused],
         "files_written": [{"path": short_path(path), "fate": fate} for path, fate in listed],
         "files_counted": {fate: len(paths) for fate, paths in by_fate.items()},
     }

@@ -3,6 +3,7 @@
 The commit's files stand in for today's as excerpts do, so no file and no index is touched.
 """
 
+import sys
 import time
 from pathlib import Path
 
@@ -24,6 +25,8 @@ _PROSE = (".md", ".rst")
 
 def diagnose_change(runner: Runner) -> Diagnosis:
     request = runner.request
+    if sys.platform != "linux":
+        raise BadInputError("--against needs Linux, where the script can be shown earlier files.")
     size = request.sizes[-1] if request.sizes else None
     earlier = _earlier_files(runner)
     code = [file for file in earlier if file.endswith(".py")]
@@ -72,8 +75,6 @@ def _earlier_files(runner: Runner) -> dict[str, str]:
     earlier = {}
     for number, file in enumerate(repository.changed_since(commit)):
         if not (is_data(file.name) or file.suffix in _PROSE or file.is_symlink()):
-            if not file.exists() and runner.session.guard.name != "overlay":
-                raise BadInputError(f"--against needs --guard overlay here, since {file} is gone.")
             copy = earlier[str(file)] = str(runner.session.scratch / f"earlier-{number}")
             Path(copy).write_bytes(repository.content(commit, file))
     return earlier

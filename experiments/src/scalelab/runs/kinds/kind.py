@@ -44,6 +44,8 @@ class Kind:
     """Its metrics, the main one first, and all the settings that it ran with."""
     varies: Callable[[Record], list[str]] = lambda record: []
     """Patterns of the results that the user expects to differ."""
+    is_guarded: bool = True
+    """Whether `rerun` runs the user's code, and so also takes what that is `allowed` to do."""
     advice: str = ""
     """What else to try when results differ."""
 

@@ -58,7 +58,7 @@ def _parts(record: Record) -> list[Part]:
 
 
 KIND = Kind(
-    rerun="scalelab.datasets.scratch:rerun",
+    rerun="scalelab.cli.pipeline_jobs:rerun",
     results=_results,
     matched=_matched,
     headlines=_headlines,

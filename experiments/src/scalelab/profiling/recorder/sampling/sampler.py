@@ -10,6 +10,7 @@ from contextlib import suppress
 from operator import add, sub
 from types import FrameType
 
+from ....guard.entry import is_supervised
 from ..protocol import Task
 from .functions import FunctionProfile
 from .stacks import Chain, Entry, Pending, Stacks
@@ -44,6 +45,8 @@ class Sampler:
         """While the steps do not slow, there is no line to look for."""
         self._profile, self._notes = profile, notes
         self._main = threading.get_ident()
+        # The guard's supervisor sees each signal first, and the kernel counts that as a wait.
+        self._waits_for_signal = bool(task.plan and is_supervised(task.plan))
         self._suspensions, self._is_due, self._is_running = 0, False, False
         self._quiet, self.pool_seconds = 0, 0.0
         self._thread_clocks: dict[int, float] = {}
@@ -119,6 +122,7 @@ class Sampler:
     def _sample(self, frame: FrameType) -> None:
         now, last = self._suspended_at, self._last
         wall, user, system, faults, own, waits = map(sub, now, last)
+        waits = max(0.0, waits - self._waits_for_signal)
         self._last, self.count = now, self.count + 1
         self.yardstick = self._yardstick.since_last_sample(now[0])
         # Past a threshold of the allocator, the kernel maps and frees fresh pages for each large

@@ -1,9 +1,10 @@
-"""Copies, compares, moves and removes files without filling in their holes."""
+"""Copies, moves and removes files without filling in their holes."""
 
 import errno
 import os
 import shutil
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -24,7 +25,10 @@ def walk(top: str) -> Iterator[str]:
 
 
 def copy_content(source: str, destination: str) -> None:
-    """A destination that exists keeps its inode, and so its owner and its other names."""
+    """A destination that exists keeps its inode."""
+    if sys.platform != "linux":  # elsewhere, SEEK_DATA can pass over data that is not yet on disk
+        shutil.copyfile(source, destination)
+        return
     with (
         open(os.open(source, os.O_RDONLY), "rb", buffering=0) as reading,
         open(os.open(destination, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as writing,
@@ -43,19 +47,6 @@ def copy_file(source: str, destination: str) -> None:
         copy_content(source, destination)
         os.chmod(destination, stat.S_IMODE(state.st_mode))
         os.utime(destination, ns=(state.st_atime_ns, state.st_mtime_ns))
-
-
-def same_content(first: str, second: str) -> bool:
-    with (
-        open(os.open(first, os.O_RDONLY), "rb") as one,
-        open(os.open(second, os.O_RDONLY), "rb") as other,
-    ):
-        ends = one.fileno(), other.fileno()
-        return os.fstat(ends[0]).st_size == os.fstat(ends[1]).st_size and all(
-            os.pread(theirs, len(block), offset) == block
-            for ours, theirs in (ends, ends[::-1])
-            for offset, block in _blocks(ours)
-        )
 
 
 def move(source: str, destination: str) -> None:

@@ -9,13 +9,8 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from scalelab.profiling.recorder.guard.linux import may_mount
-from scalelab.profiling.recorder.guard.mounts import (
-    SHARED_FOLDERS,
-    is_within,
-    mount_table,
-    outermost,
-)
+from .linux import may_mount
+from .mounts import SHARED_FOLDERS, SHARED_MEMORY, is_within, mount_table, outermost
 
 _SYSTEM_FOLDERS = ("/boot", "/etc", "/nix", "/snap", "/usr", "/var/lib", *SHARED_FOLDERS)
 # Both searches go breadth first, and stop here so that a huge disk cannot hold up the start.
@@ -26,10 +21,10 @@ def writable_places(named: Iterable[str]) -> list[str]:
     """`named` are paths that the script is known to use."""
     known = [os.path.realpath(path) for path in (*named, str(Path.home()), tempfile.gettempdir())]
     places = [place for path in known if (place := _outermost_writable(Path(path)))]
-    in_shared_memory = [place for place in places if is_within(place, *SHARED_FOLDERS)]
     if not os.access("/", os.W_OK):
         places += filter(_is_writable, islice(_search(), _MOST_FOLDERS))
-    return sorted({*outermost(places), *outermost(in_shared_memory)})
+    in_memory = [SHARED_MEMORY] if SHARED_MEMORY in known else []
+    return sorted({*outermost(places), *in_memory})
 
 
 def foreign_entries(places: list[str], cwd: str, named: Iterable[str]) -> list[str]:
@@ -70,9 +65,7 @@ def _is_writable(folder: str) -> bool:
 
 def _outermost_writable(path: Path) -> str | None:
     steps = [str(step) for step in (path, *path.parents) if _is_writable(str(step))]
-    if is_within(str(path), *SHARED_FOLDERS):  # shared memory as a whole stays shared
-        return next((step for step in steps if is_within(step, "/dev/shm", "/run/user")), None)
-    return steps[-1] if steps else None
+    return steps[-1] if steps and not is_within(str(path), *SHARED_FOLDERS) else None
 
 
 def _search() -> Iterator[str]:

@@ -5,8 +5,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-# Devices, shared memory and the kernel's own files: the script uses the real ones.
-SHARED_FOLDERS = ("/dev", "/proc", "/sys", "/run/user")
+# Devices and the kernel's own files: the script uses the real ones.
+SHARED_FOLDERS = ("/dev", "/proc", "/sys")
+SHARED_MEMORY = "/dev/shm"
 
 
 class Mount(NamedTuple):

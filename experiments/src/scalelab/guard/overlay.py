@@ -11,10 +11,10 @@ from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from ..protocol import ViewPlan
 from . import linux
 from .files import copy_file, is_folder
-from .mounts import SHARED_FOLDERS, is_within, mount_holding, mount_table, outermost
+from .mounts import SHARED_FOLDERS, SHARED_MEMORY, is_within, mount_holding, mount_table, outermost
+from .plan import Plan
 
 MANIFEST_FILE = "manifest.json"
 
@@ -39,46 +39,45 @@ def fingerprint(path: str) -> list[int]:
     return [state.st_ino, state.st_size, state.st_mtime_ns]
 
 
-def enter_namespace() -> bool:
-    """Returns whether it took a user namespace, whose capabilities the script must not keep."""
+def enter_overlay(plan: Plan) -> None:
     user, group, unprivileged = os.geteuid(), os.getegid(), not linux.may_mount()
+    cwd = os.getcwd()
     linux.call("unshare", linux.CLONE_NEWNS | unprivileged * linux.CLONE_NEWUSER)
     if unprivileged:
         Path("/proc/self/setgroups").write_text("deny")
         Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
         Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
     linux.mount("", "/", linux.MS_REC | linux.MS_SLAVE)
-    return unprivileged and user != 0
-
-
-def build_view(plan: ViewPlan) -> None:
-    """Call this only after `enter_namespace`."""
-    cwd = os.getcwd()
     _Builder(plan).build()
     os.chdir(cwd)
+    if unprivileged and user != 0:  # the script must not keep those of the user namespace
+        linux.drop_capabilities()
 
 
 class _Builder:
-    def __init__(self, plan: ViewPlan) -> None:
+    def __init__(self, plan: Plan) -> None:
         self._plan, self._table, self._manifest = plan, mount_table(), Manifest()
-        files = {path: excerpt for path, excerpt in plan.excerpts.items() if not is_folder(excerpt)}
+        files = {
+            path: excerpt for path, excerpt in plan.stand_ins.items() if not is_folder(excerpt)
+        }
         self._seeds = {**{path: path for path in plan.foreign}, **files}
-        self._stage = os.path.join(plan.layers, "stage")
+        self._stage = os.path.join(plan.folder, "stage")
         sockets = (
             line.split(None, 7)[7:] for line in Path("/proc/net/unix").read_bytes().splitlines()
         )
         # A socket seen through an overlay has nobody listening.
-        self._sockets = {
-            os.fsdecode(name) for names in sockets for name in names if name[:1] == b"/"
-        }
+        paths = {os.fsdecode(name) for names in sockets for name in names if name[:1] == b"/"}
+        self._sockets = paths if plan.network else set()
 
     def build(self) -> None:
-        shared = outermost([self._plan.layers, *self._plan.shared])
+        shared = outermost([self._plan.folder, *self._plan.shared])
         for folder in shared:
             linux.mount(folder, folder, linux.MS_BIND)
         os.mkdir(self._stage)
-        for place in sorted(self._plan.places, reverse=True):
-            self._cover(place, self._stage)
+        places = {*self._plan.places, *filter(os.path.isdir, [SHARED_MEMORY])}
+        for place in sorted(places, reverse=True):
+            cover = self._cover if place in self._plan.places else self._cover_memory
+            cover(place, self._stage)
             for path in [*shared, *map(os.path.realpath, self._sockets)]:
                 staged = self._stage + path.removeprefix(place.rstrip("/"))
                 if is_within(path, place) and os.path.exists(staged):
@@ -91,19 +90,19 @@ class _Builder:
             if not is_within(point, *SHARED_FOLDERS, *self._plan.places):
                 with suppress(PermissionError):  # the script cannot reach it either
                     linux.make_read_only(point, recursive=False)
-        for path, excerpt in self._plan.excerpts.items():
+        for path, excerpt in self._plan.stand_ins.items():
             if is_folder(excerpt):
                 layer = self._new_layer(path, below=[path])
                 _mount_overlay(excerpt, layer, path)
             elif path not in self._manifest.seeded:
                 _bind_read_only(excerpt, path)
-        Path(self._plan.layers, MANIFEST_FILE).write_text(json.dumps(asdict(self._manifest)))
+        Path(self._plan.folder, MANIFEST_FILE).write_text(json.dumps(asdict(self._manifest)))
 
     def _cover(self, real: str, staged: str) -> None:
         """Show at `staged` what is at `real`, with the mounts below it."""
         mount = mount_holding(real, self._table)
         below = outermost([p for p in self._table if p != real and is_within(p, real)])
-        if is_within(real, *SHARED_FOLDERS) and not is_within(real, *self._own_places()):
+        if is_within(real, *SHARED_FOLDERS) and not is_within(real, SHARED_MEMORY):
             linux.mount(real, staged, linux.MS_BIND | linux.MS_REC)
             return
         if mount.read_only or mount.kind == "autofs" or not os.path.isdir(real):
@@ -122,12 +121,23 @@ class _Builder:
         for point in below:
             self._cover(point, os.path.join(staged, os.path.relpath(point, real)))
 
-    def _own_places(self) -> list[str]:
-        """Those in shared memory, such as a working folder there."""
-        return [place for place in self._plan.places if is_within(place, *SHARED_FOLDERS)]
+    def _cover_memory(self, real: str, staged: str) -> None:
+        """Shared memory of the run's own, since an overlay would put its tensors on disk."""
+        linux.mount("tmpfs", staged, 0, "tmpfs", "mode=1777")
+        for entry in os.scandir(real):
+            target = os.path.join(staged, entry.name)
+            with suppress(FileNotFoundError, PermissionError):  # other jobs' come and go
+                if entry.is_symlink():
+                    copy_file(entry.path, target)
+                elif entry.is_dir():
+                    os.mkdir(target)
+                    self._cover(entry.path, target)
+                else:
+                    Path(target).touch()
+                    _bind_read_only(entry.path, target)
 
     def _new_layer(self, real: str, below: list[str]) -> str:
-        layer = os.path.join(self._plan.layers, str(len(os.listdir(self._plan.layers))))
+        layer = os.path.join(self._plan.folder, str(len(os.listdir(self._plan.folder))))
         upper = self._manifest.uppers[real] = os.path.join(layer, "upper")
         os.makedirs(os.path.join(layer, "work"))
         _imitate_folder(real, upper)

@@ -5,43 +5,41 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from scalelab.profiling.recorder.guard.files import copy_file, move
+from .changes import Changes
+from .files import copy_file, move
+from .mounts import is_within
 
 WRITTEN_FOLDER = "written"
 
-Fate = Literal["restored", "overwritten", "new", "moved", "changed"]
+Fate = Literal["restored", "overwritten", "new", "moved"]
 
-
-@dataclass
-class Changes:
-    """What one measurement did to files."""
-
-    existing: set[str] = field(default_factory=set)
-    """Those that were there before, and that it wrote, replaced or deleted."""
-    new: dict[str, str] = field(default_factory=dict)
-    """Each file that it made, and where that is now."""
+_PACKAGE_FOLDERS = ("/site-packages/", "/dist-packages/", "/conda-meta/", "/node_modules/")
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_SYSTEM_FOLDERS = ("/bin", "/etc", "/lib", "/lib64", "/sbin", "/usr", "/var/cache", "/var/lib")
 
 
 @dataclass
 class WrittenFiles:
-    """`is_kept` says whether the run's folder outlives the command."""
-
     run_folder: Path
     may_leave_files: bool = True
-    is_kept: bool = True
     fates: dict[str, Fate] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    refused: dict[str, None] = field(default_factory=dict)
+    """The addresses that it was kept from, in order."""
 
     def note(self, paths: Iterable[str], fate: Fate) -> None:
         self.fates.update(dict.fromkeys(paths, fate))
 
     def deliver(self, changes: Changes, cwd: str, may_stay: bool) -> None:
         """Leave new files where one run of the script would, or else in the run's folder."""
+        may_stay = may_stay and self.may_leave_files
+        installed = installed_files(changes, cwd)
         for path, content in changes.new.items():
-            stays = may_stay and self.may_leave_files and not _is_sidecar(path, changes.existing)
+            stays = may_stay and path not in installed and not _is_sidecar(path, changes.existing)
             if content == path or (stays and place_if_free(content, path)):
                 self.fates[path] = "new"
                 continue
@@ -51,6 +49,26 @@ class WrittenFiles:
                 destination = destination.with_name(f"{os.urandom(3).hex()}-{destination.name}")
                 move(content, str(destination))
             self.fates[path] = "moved"
+
+
+def installed_files(changes: Changes, cwd: str) -> set[str]:
+    """The new files that would change an environment, the system or a program's settings."""
+
+    @cache
+    def is_in_environment(folder: str) -> bool:
+        marks = (f"{folder}/{mark}" for mark in _ENVIRONMENT_MARKS)
+        is_one = any(mark in changes.new or os.path.lexists(mark) for mark in marks)
+        return folder not in ("/", cwd) and (is_one or is_in_environment(os.path.dirname(folder)))
+
+    def is_installed(path: str) -> bool:
+        if any(name in path for name in _PACKAGE_FOLDERS):
+            return True
+        is_setting = path.startswith(f"{home}/.") and not is_within(path, downloads)
+        is_system = is_setting or is_within(path, *_SYSTEM_FOLDERS)
+        return (is_system and not is_within(path, cwd)) or is_in_environment(os.path.dirname(path))
+
+    home, downloads = os.path.realpath(Path.home()), user_cache()
+    return set(filter(is_installed, changes.new))
 
 
 def place_if_free(content: str, path: str) -> bool:
@@ -86,7 +104,5 @@ def _is_sidecar(path: str, existing: set[str]) -> bool:
     return any(path.rpartition(mark)[0] in existing for mark in "-.")
 
 
-def spared_cache(cwd: str) -> str | None:
-    """Libraries download into the user's cache, and should not have to for each measurement."""
-    cache = Path(os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache").resolve()
-    return None if Path(cwd).is_relative_to(cache) else str(cache)
+def user_cache() -> str:
+    return os.path.realpath(os.getenv("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
