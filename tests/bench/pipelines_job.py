@@ -9,11 +9,11 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "kedro_project" / "src"))
 
+from scalelab.kit import formulas_as_text
 from tabular.datasets import RawTable
 from tabular.pipelines.data.nodes import clean, read_raw
 from tabular.pipelines.reporting.nodes import collect_metrics, render_report
 from tabular.pipelines.training.nodes import explain_no_target
-from tabular.spreadsheet import formulas_as_text
 
 
 def run(name):

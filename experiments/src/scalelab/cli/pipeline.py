@@ -19,7 +19,8 @@ from scalelab.cli.console import (
     require_extra,
 )
 from scalelab.cli.progress import ProgressDisplay
-from scalelab.datasets.batch.run import Batch, Request, run_batch
+from scalelab.datasets.batch.request import Request
+from scalelab.datasets.batch.run import Batch, run_batch
 from scalelab.datasets.project import find_project
 from scalelab.errors import BadInputError, ScalelabError
 from scalelab.reports.paths import short_path

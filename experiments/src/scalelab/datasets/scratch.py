@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from scalelab.datasets.batch.dispatch import Observer
 from scalelab.datasets.batch.pool import LocalPool
-from scalelab.datasets.batch.run import Observer, Request, run_batch
+from scalelab.datasets.batch.request import Request
+from scalelab.datasets.batch.run import run_batch
 from scalelab.datasets.batch.snapshot import add_late_settings, restore_snapshot
 from scalelab.datasets.files import copy_files
 from scalelab.datasets.layout import Layout, input_files, select_named

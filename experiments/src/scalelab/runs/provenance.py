@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from scalelab.runs.git import Repository
-from scalelab.runs.kept import digest as digest
+from scalelab.runs.kept import digest
 from scalelab.runs.machine import (
     describe_platform,
     describe_threads,

@@ -14,8 +14,7 @@ from typing import IO, Any
 from scalelab.runs.machine import THREAD_VARIABLES
 from scalelab.scripts.experiment import ScriptExperiment
 from scalelab.scripts.inputs import note_inputs
-from scalelab.scripts.outcome import LOG_FILE, OUTPUT_FOLDER, read_outcome
-from scalelab.scripts.outcome import ScriptOutcome as ScriptOutcome
+from scalelab.scripts.outcome import LOG_FILE, OUTPUT_FOLDER, ScriptOutcome, read_outcome
 
 _POLL_SECONDS = 0.1
 # Many scripts save a checkpoint when they are interrupted.

@@ -4,13 +4,11 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from scalelab.datasets.batch.dispatch import Observer as Observer
-from scalelab.datasets.batch.dispatch import first_look, run_jobs
+from scalelab.datasets.batch.dispatch import Observer, first_look, run_jobs
 from scalelab.datasets.batch.memo import Memo
 from scalelab.datasets.batch.pool import LocalPool
 from scalelab.datasets.batch.record import dataset_entries, save_run
-from scalelab.datasets.batch.request import Request as Request
-from scalelab.datasets.batch.request import Work, prepare
+from scalelab.datasets.batch.request import Request, Work, prepare
 from scalelab.datasets.batch.snapshot import take_snapshot
 from scalelab.datasets.jobs import Outcome
 from scalelab.datasets.layout import input_files

@@ -1,7 +1,7 @@
 from kedro.pipeline import Node, Pipeline
 
+from scalelab.kit import formulas_as_text
 from tabular.pipelines.data.nodes import clean, read_raw
-from tabular.spreadsheet import formulas_as_text
 
 
 def create_pipeline() -> Pipeline:

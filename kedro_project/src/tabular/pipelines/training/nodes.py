@@ -12,6 +12,7 @@ from scalelab.kit import (
     count,
     find_column,
     fold,
+    formulas_as_text,
     kind_of,
     listing,
     quote,
@@ -22,7 +23,6 @@ from tabular.model.horizon import unsafe_date_parts
 from tabular.model.options import TrainingOptions, whole_number
 from tabular.model.problem import MIN_ROWS, Problem, choose_task
 from tabular.model.scores import balancing, score_classes, score_numbers
-from tabular.spreadsheet import formulas_as_text
 
 # Torch takes longer to import than a run without a target takes in all, and Kedro evaluates
 # the annotations of every node.
