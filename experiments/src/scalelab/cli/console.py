@@ -8,8 +8,6 @@ import typer
 from rich.console import Console
 
 from scalelab.errors import BadInputError
-from scalelab.scaffold.upgrade import add_later_requirements
-from scalelab.workspace import find_workspace
 
 # Markup and emoji codes are off, so that users' names, paths and source stay text.
 out = Console(markup=False, emoji=False, highlight=False)
@@ -34,7 +32,5 @@ DataDir = Annotated[
 
 
 def require_extra(extra: str, *modules: str) -> None:
-    if not all(map(find_spec, modules)) and (workspace := find_workspace()):
-        add_later_requirements(workspace, lambda text: err.print(text, soft_wrap=True))
     if not all(map(find_spec, modules)):
         raise BadInputError(f"This needs the extra `{extra}`: pip install 'scalelab[{extra}]'")
