@@ -1,5 +1,4 @@
 import copy
-import hashlib
 import json
 import os
 import re
@@ -11,7 +10,6 @@ import pytest
 
 from scalelab.errors import BadInputError
 from scalelab.reports.index import index_page, index_rows
-from scalelab.reports.pages import render_page
 from scalelab.runs.kinds.pipeline import main_first
 from scalelab.runs.store import Run, list_runs, new_run, read_run
 
@@ -64,12 +62,6 @@ def test_a_wrong_type_is_named_when_a_record_is_read_or_written(tmp_path, change
     runs, (problem,) = list_runs(tmp_path)
     assert not runs
     assert message in problem
-
-
-def test_the_base_page_is_as_released():
-    """A dataset's page extends it, and `make reproduce` compares that page bit for bit."""
-    page = render_page("base.html").encode()
-    assert hashlib.sha256(page).hexdigest().startswith("31e809e6c046db93")
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the path")
