@@ -11,6 +11,7 @@ from scalelab.runs.compare import Difference
 from scalelab.runs.envelope import envelope_of
 from scalelab.runs.kinds import kind_of
 from scalelab.runs.masking import masked_names
+from scalelab.runs.own_changes import own_causes
 from scalelab.runs.packs.manifest import INPUTS_FOLDER
 from scalelab.runs.provenance import DIFF_FILE
 from scalelab.runs.reproduce import Reproduction
@@ -41,6 +42,8 @@ def show_reproduction(console: Console, reproduction: Reproduction) -> None:
     else:
         console.print("Not reproduced.", style="red")
         _show_list(console, "Different results:", _shorten(reproduction.differences))
+        causes = own_causes(reproduction.recorded, reproduction.again, reproduction.differences)
+        _show_list(console, "Caused by a change in scalelab (see its docs/changelog.md):", causes)
         if kind.advice:
             console.print(kind.advice, soft_wrap=True)
     failures = [
