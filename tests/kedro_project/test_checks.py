@@ -25,7 +25,7 @@ def prepared(holdout_by=None, **columns):
 
 
 def warnings_of(**columns):
-    return checks.find_pitfalls(*prepared(**columns), edition=2)
+    return checks.find_pitfalls(*prepared(**columns))
 
 
 @pytest.mark.parametrize(
@@ -75,10 +75,10 @@ def test_a_random_split_of_a_series_is_warned_of_in_any_order_of_rows(y):
 def test_the_trees_are_scikit_learns_on_the_same_rows():
     features, problem = prepared(y=A * B + NOISE, a=A, b=B)
     train, held = nodes.hold_out(features, problem, 0.2, 0)
-    figures = checks.score_trees(train, held, problem, True, 2)["figures"]
+    figures = checks.score_trees(train, held, problem, True)["figures"]
     trees = HistGradientBoostingRegressor().fit(train[["a", "b"]], train["y"])
     assert figures["trees"] == pytest.approx(trees.score(held[["a", "b"]], held["y"]))
-    assert checks.score_trees(train, held, problem, False, 2)["figures"] == {}
+    assert checks.score_trees(train, held, problem, False)["figures"] == {}
 
 
 def test_the_note_on_uneven_classes_gives_the_scores_of_the_other_setting():
@@ -111,4 +111,4 @@ def test_a_short_series_keeps_only_the_part_of_its_date_that_carries_on(y, left_
 def test_the_trees_learn_from_times_within_one_hour():
     features, problem = prepared(y=WALK, at=pd.date_range("2020", periods=ROWS, freq="s"))
     rows = nodes.hold_out(features, problem, 0.2, 0)
-    assert checks.score_trees(*rows, problem, True, 2)["figures"]["trees"] > 0.8
+    assert checks.score_trees(*rows, problem, True)["figures"]["trees"] > 0.8

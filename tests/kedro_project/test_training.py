@@ -1,4 +1,3 @@
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,13 +7,12 @@ from kedro.pipeline import Node, Pipeline
 from sklearn.metrics import balanced_accuracy_score, r2_score
 
 from scalelab.errors import BadInputError
-from scalelab.kit import Conventions
 from tabular.model.features import as_labels
 from tabular.model.scores import score_classes, score_numbers
 from tabular.model.target import Target
 from tabular.pipelines import data, reporting, training
 from tabular.pipelines.data.nodes import clean
-from tabular.pipelines.training import checks, nodes
+from tabular.pipelines.training import nodes
 
 
 @pytest.fixture(scope="module")
@@ -76,25 +74,6 @@ def test_a_saved_model_predicts_rows_as_people_type_them(trained, tmp_path):
     assert 1000 < predicted[2] < 1300
     with pytest.raises(BadInputError, match="no column 'shop'"):
         model.predict(rows.drop(columns="shop"))
-
-
-def test_a_model_of_format_1_predicts_as_it_did_and_is_saved_unchanged(trained, tmp_path):
-    released = Path(__file__).with_name("format1") / "model.pt"
-    model = type(trained[0]).load(released)
-    rows = pd.DataFrame({"day": "2020-02-03", "shop": ["007", "b"], "size": [1.5, None]})
-    assert model.predict(rows).tolist() == pytest.approx([134.93535, 100.65503])
-    model.save(tmp_path / "model.pt")
-    assert (tmp_path / "model.pt").read_bytes() == released.read_bytes()
-
-
-def test_settings_from_before_editions_add_nothing_to_the_outputs(table, options):
-    problem, *rows = prepare(table, "rare", holdout_by="price")
-    recorded = {key: options[key] for key in options.keys() - {"edition", "balance_classes"}}
-    model = nodes.train(rows[0], problem, recorded | {"epochs": 1}, 0, Conventions().to_json())
-    assert (model.conventions, model.target.shares) == (None, [])
-    assert {"day", "day (season sin)"} <= model.preprocessing.scales.keys()
-    assert checks.score_trees(*rows, problem, True, 1) == {"figures": {}, "notes": []}
-    assert checks.find_pitfalls(rows[0].assign(size=rows[0]["rare"].astype(int)), problem, 1) == []
 
 
 @pytest.mark.parametrize("labels", [[0, 1], [False, True], [0.5, 1.0], ["007", "10"], ["a", "b"]])

@@ -20,4 +20,3 @@ training:
   dropout: 0.1
   bins: 16 # pieces that each number column is cut into
   balance_classes: false # true finds more of the rare classes, and fewer of the common ones
-  edition: 2 # a run recorded without this key is reproduced by the method of edition 1

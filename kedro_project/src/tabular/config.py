@@ -15,6 +15,9 @@ from scalelab.kit import (
     raw_folder,
 )
 
+# Stored settings may name these, which no longer decide anything.
+RETIRED_KEYS = {"training": {"edition": 2}}
+
 
 class DatasetConfigLoader(OmegaConfigLoader):
     @cached_property
@@ -39,10 +42,9 @@ class DatasetConfigLoader(OmegaConfigLoader):
 
     def _layered_parameters(self) -> dict[str, Any]:
         defaults = self._project_parameters()
-        # What a run recorded before there were editions is reproduced with.
-        defaults["training"] = {"edition": 1} | defaults["training"]
         settings = load_settings(raw_folder(self.data_dir, self.dataset))
-        from_file = check_overrides(settings, dict.fromkeys(FILE_KEYS) | defaults, SETTINGS_FILE)
+        known_in_file = dict.fromkeys(FILE_KEYS) | _merge(RETIRED_KEYS, defaults)
+        from_file = check_overrides(settings, known_in_file, SETTINGS_FILE)
         known_at_runtime = dict.fromkeys(self._globals) | defaults
         from_command = check_overrides(self.runtime_params, known_at_runtime, "--params")
         # Merged outside OmegaConf, which would take `${` in a column's name for a template.

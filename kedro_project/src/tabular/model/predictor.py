@@ -21,7 +21,7 @@ from tabular.model.preprocessing import Preprocessing
 from tabular.model.problem import Problem
 from tabular.model.target import Target
 
-FORMAT = 2  # 1 has neither the conventions nor the shares of the classes
+FORMAT = 2  # A stored model of format 1 has neither the conventions nor the shares of the classes
 _ROWS_AT_ONCE = 1024
 
 Rows = pd.DataFrame | Table | Path | str
@@ -130,10 +130,7 @@ class Model:
             "options": asdict(self.options),
             "history": self.history,
         }
-        if self.conventions is None and not self.target.shares:
-            description["format"] = 1
-            del description["target"]["shares"], description["target"]["is_balanced"]
-        elif self.conventions:
+        if self.conventions:
             description["conventions"] = self.conventions.to_json()
         # Given a path, torch would write the file's name into it.
         content = io.BytesIO()

@@ -10,21 +10,15 @@ from tabular.model.problem import Problem
 from tabular.model.scores import score_classes, score_numbers
 
 
-def find_pitfalls(features: pd.DataFrame, problem: Problem, edition: int) -> list[str]:
-    if edition == 1:
-        return []
+def find_pitfalls(features: pd.DataFrame, problem: Problem) -> list[str]:
     return [*random_split_of_a_series(features, problem), *giveaways(features, problem)]
 
 
 def score_trees(
-    train_rows: pd.DataFrame,
-    holdout_rows: pd.DataFrame,
-    problem: Problem,
-    is_wanted: bool,
-    edition: int,
+    train_rows: pd.DataFrame, holdout_rows: pd.DataFrame, problem: Problem, is_wanted: bool
 ) -> dict[str, Any]:
     """Figures and notes for `evaluate` to add to the model's."""
-    if edition == 1 or not is_wanted:
+    if not is_wanted:
         return {"figures": {}, "notes": []}
     answers, has_classes = train_rows[problem["target"]], problem["task"] == "classification"
     if has_classes and answers.nunique() > trees.MOST_CLASSES:

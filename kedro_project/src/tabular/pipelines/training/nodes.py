@@ -113,24 +113,32 @@ def train(
     seed: int,
     conventions: dict[str, Any] | None = None,
 ) -> Model:
-    settings = dict(training)
-    edition, balanced = settings.pop("edition", 1), settings.pop("balance_classes", False)
-    if edition not in (1, 2):
-        raise BadInputError(f"training.edition must be 1 or 2, not {edition}.")
+    settings = {key: value for key, value in training.items() if key != "edition"}
+    balanced = settings.pop("balance_classes", False)
     if not isinstance(balanced, bool):
         raise BadInputError(f"training.balance_classes must be true or false, not {balanced}.")
     options = TrainingOptions(**settings)
     from tabular.model.predictor import Model
 
-    left_out, notes = unsafe_date_parts(rows, problem) if edition > 1 else ([], [])
+    left_out, notes = unsafe_date_parts(rows, problem)
     model = Model.fit(rows, problem, options, whole_number("seed", seed, least=0), left_out)
-    model.preprocessing.notes.extend(notes)
-    if edition > 1 and conventions:
+    model.preprocessing.notes.extend([*notes, *_on_retired_settings(training)])
+    if conventions:
         model.conventions = Conventions.from_json(conventions)
-    if model.target.classes and (edition > 1 or balanced):
+    if model.target.classes:
         shares = rows[problem["target"]].value_counts(normalize=True)[model.target.classes]
         model.target = replace(model.target, shares=shares.tolist(), is_balanced=balanced)
     return model
+
+
+def _on_retired_settings(training: dict[str, Any]) -> list[str]:
+    # Settings from before `edition` existed also lack `balance_classes`, which came with it.
+    if training.get("edition", 2 if "balance_classes" in training else 1) != 1:
+        return []
+    return [
+        "Retired: the model of training.edition 1, which these settings were written for. Today's "
+        "model was trained in its place, and may score differently."
+    ]
 
 
 def evaluate(

@@ -27,18 +27,10 @@ def create_pipeline() -> Pipeline:
                 "model",
                 name="train",
             ),
-            Node(
-                checks.find_pitfalls,
-                ["features", "problem", "params:training.edition"],
-                "pitfalls",
-                name="find_pitfalls",
-            ),
+            Node(checks.find_pitfalls, ["features", "problem"], "pitfalls", name="find_pitfalls"),
             Node(
                 checks.score_trees,
-                [
-                    *("train_rows", "holdout_rows", "problem"),
-                    *("params:compare_with_trees", "params:training.edition"),
-                ],
+                ["train_rows", "holdout_rows", "problem", "params:compare_with_trees"],
                 "reference",
                 name="score_trees",
             ),
