@@ -24,6 +24,7 @@ def test_every_run_is_listed_and_linked_whatever_state_the_others_are_in(make, r
     page = (results / "index.html").read_text(encoding="utf-8")
     assert {unquote(link) for link in re.findall(r'href="\./(.*?)"', page)} == {
         "profile/report.html",
+        "pipeline_edition_2/run.json",
         *(
             f"{name}/run.json"
             for name in ("experiment", "pipeline", "resolver", "run", "renamed #1")
