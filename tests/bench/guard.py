@@ -7,9 +7,9 @@ import time
 from pathlib import Path
 from statistics import median
 
-from scalelab.guard.written import WrittenFiles
 from timing import run_timed
 
+from scalelab.guard.written import WrittenFiles
 from scalelab.profiling.measure.session import Session
 from scalelab.profiling.request import Request
 

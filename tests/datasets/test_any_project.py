@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import socket
 
 import pytest
 
@@ -140,3 +141,17 @@ def test_a_scratch_run_does_not_move_the_real_checkpoint(new_shops):
     assert before["rates/CHECKPOINT"] == b"1.json"
     assert "2.json" in new_shops.command("reproduce", record["id"]).stdout
     assert new_shops.files("rates") == before
+
+
+def test_a_node_that_is_reproduced_reaches_no_real_file_and_no_server(new_shops):
+    log, registry = new_shops.root / "log", new_shops.root / "src/shops/pipeline_registry.py"
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        effects = f"""open({str(log)!r}, "a").write("ran")
+    __import__("socket").create_connection({server.getsockname()}).close()
+    print("pricing\""""
+        registry.write_text(registry.read_text().replace('print("pricing"', effects))
+        run = json.loads(new_shops.command("pipeline", "north", "--json").stdout)["id"]
+        refused = new_shops.command("reproduce", run)
+        assert refused.returncode == 1
+        assert f"It wanted 127.0.0.1:{server.getsockname()[1]}," in refused.stderr + refused.stdout
+    assert log.read_text() == "ran"

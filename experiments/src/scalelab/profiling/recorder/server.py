@@ -49,6 +49,7 @@ def serve(program_json: str, *descriptors: str) -> None:
     if sys.platform == "linux":
         linux.call("prctl", linux.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         preload(stage.entry_files, stage.user_files, lambda text: reply(Reply("importing", text)))
+    stage.user_files.modules()  # each run would otherwise look at all of their files again
     gc.freeze()  # or each fork would copy every page of the libraries as it collects
     sys.stdout.flush()
     reply(Reply("ready"))
