@@ -94,24 +94,12 @@ def test_changes_name_the_file_the_platform_and_the_package():
     ]
 
 
-def test_our_page_layout_is_a_cause_only_if_it_changed_and_a_page_differs():
-    record, again = two_copies("pipeline_edition_2")
-    page, model = (Difference(name, "a", "b") for name in ("report.html", "model.pt"))
-    (base,) = (name for name in record["digests"]["code"] if name.endswith("/base.html"))
-    installed, code = base.replace("experiments/src", "site-packages"), again["digests"]["code"]
-    code[installed] = code.pop(base)
-    assert own_causes(record, again, [page]) == []
-    code[installed] = "other"
-    assert own_causes(record, again, [model]) == []
-    assert "layout" in own_causes(record, again, [model, page])[0]
-
-
 def test_what_was_retired_is_a_cause_only_since_the_run_and_is_named_once():
     record = two_copies("run")[0]
     metrics = [{"notes": ["Retired: x", "Read y"]}, {"notes": ["Retired: x"]}, {"notes": 3}, None]
     again = record | {"trials": [{"metrics": each} for each in metrics]}
-    assert own_causes(record, again, []) == ["Retired: x"]
-    assert own_causes(again, again, []) == []
+    assert own_causes(record, again) == ["Retired: x"]
+    assert own_causes(again, again) == []
 
 
 def test_a_run_from_another_checkout_is_repeated_in_this_one(tmp_path, monkeypatch):

@@ -42,7 +42,7 @@ def show_reproduction(console: Console, reproduction: Reproduction) -> None:
     else:
         console.print("Not reproduced.", style="red")
         _show_list(console, "Different results:", _shorten(reproduction.differences))
-        causes = own_causes(reproduction.recorded, reproduction.again, reproduction.differences)
+        causes = own_causes(reproduction.recorded, reproduction.again)
         _show_list(console, "Caused by a change in scalelab (see its docs/changelog.md):", causes)
         if kind.advice:
             console.print(kind.advice, soft_wrap=True)

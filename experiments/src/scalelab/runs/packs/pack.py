@@ -22,7 +22,7 @@ from scalelab.runs.store import LOG_PATTERNS, PAGE_FILE, RECORD_FILE, Run, readi
 
 # Kedro's layers of models and reports. The others are the data itself, in some form.
 _SHARED_LAYERS = ("06_models/", "08_reporting/")
-# A profile's guard puts your own files in the first, and what the script wrote in the second.
+# A stored profile may hold your own files in the first, and what the script wrote in the second.
 _NEVER_PACKED, _MADE_FROM_DATA = "set-aside", "written"
 _BLOCK = 2**20
 
