@@ -288,10 +288,8 @@ def test_a_script_can_work_in_what_it_has_made(desk):
         once=True,
     )
     here = f"{desk.cwd}/runs/1"
-    assert sorted(desk.log(None).split()) == sorted(
-        ["1", here, "2", here, "job.py", "made.py", "results", "runs"]
-        + ["__pycache__"] * ("PYTHONDONTWRITEBYTECODE" not in os.environ)
-    )
+    seen = [word for word in desk.log(None).split() if word != "__pycache__"]
+    assert sorted(seen) == sorted(["1", here, "2", here, "job.py", "made.py", "results", "runs"])
     assert (desk.cwd / "a/b/c/other/file").read_text() == "real"
 
 

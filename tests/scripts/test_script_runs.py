@@ -4,14 +4,13 @@ import subprocess
 import sys
 import textwrap
 import time
-from functools import partial
 from pathlib import Path
 
 import pytest
 
 from scalelab.cli.script_jobs import rerun
 from scalelab.errors import BadInputError
-from scalelab.guard.guard import Allowed, Guard
+from scalelab.guard.guard import Guard
 from scalelab.runs.reproduce import reproduce_run
 from scalelab.runs.store import find_run
 from scalelab.scripts.experiment import load_script_experiment
@@ -174,7 +173,7 @@ def test_it_reproduces_where_the_system_allows_no_overlay(experiment, monkeypatc
     source = "open('model.txt', 'w').write('new')\nreport(a=1)\n(output / 'b').write_text('b')"
     saved = run(experiment(source))
     model = Path(experiment(source, model_txt="the real one").folder, "model.txt")
-    assert reproduce_run(saved, partial(rerun, allowed=Allowed())).succeeded
+    assert reproduce_run(saved, rerun).succeeded
     assert model.read_text() == "the real one"
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from scalelab.cli.console import err
 from scalelab.errors import ScriptFailedError
-from scalelab.guard.guard import Allowed
+from scalelab.guard.guard import NOTHING, Allowed
 from scalelab.guard.written import WrittenFiles
 from scalelab.profiling.measure.session import Session
 from scalelab.profiling.request import Request
@@ -25,7 +25,7 @@ from scalelab.scripts.run import recorded_experiment, save_run
 _NO_LIMIT_SECONDS = 30 * 24 * 3600
 
 
-def rerun(record: Record, results_dir: Path, allowed: Allowed) -> Run:
+def rerun(record: Record, results_dir: Path, allowed: Allowed = NOTHING) -> Run:
     settings, root = record["settings"], Path(record["workspace"] or record["cwd"])
     experiment = recorded_experiment(settings["experiment"])
     python = interpreter_for(experiment)

@@ -36,6 +36,9 @@ class Allowed:
     overwrite: bool = False
 
 
+NOTHING = Allowed()
+
+
 class Guard:
     def __init__(
         self,
