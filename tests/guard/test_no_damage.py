@@ -68,7 +68,7 @@ def test_parquet_files_and_partitions_are_not_overwritten(desk):
         "frame.to_parquet('parts', partition_cols=['part'])\n"
     )
     assert desk.log(40) == "90\n"
-    assert before.items() <= desk.files().items()
+    assert desk.files() == before | {"job.py": desk.files()["job.py"]}
     assert "d.parquet, parts/part=0/p0" in screen
 
 
@@ -88,7 +88,7 @@ def test_what_another_job_saves_meanwhile_stays(desk):
             os.chown(desk.cwd / "ckpt", 65534, 65534)
     assert process.wait() == 0
     assert (desk.cwd / "ckpt/theirs").read_text() == "another job's"
-    assert (desk.cwd / "ckpt/mine").exists()
+    assert [*desk.cwd.glob("results/*/written/ckpt/mine")]
 
 
 def test_a_name_that_was_taken_meanwhile_is_not_overwritten(desk):
@@ -142,7 +142,7 @@ def test_a_folder_that_is_swapped_in_does_not_reach_the_next_size(desk):
         "os.mkdir('out.tmp'); open('out.tmp/' + sys.argv[1], 'w').close()\n"
         "shutil.rmtree('out'); os.rename('out.tmp', 'out')\n"
     )
-    assert set(desk.files()) == {"job.py", "out/real", "out/40"}
+    assert set(desk.files()) == {"job.py", "out/real"}
 
 
 def test_a_sparse_file_stays_sparse(desk):
@@ -242,7 +242,7 @@ def test_files_of_another_owner_can_be_changed_in_the_view(desk):
         path.chmod(0o777)
     desk.profile("open('shared/log', 'a').write('!'); open('shared/new', 'w')", owns_files=False)
     assert (desk.cwd / "shared/log").read_text() == "real"
-    assert (desk.cwd / "shared/new").exists()
+    assert [*desk.cwd.glob("results/*/written/shared/new")]
 
 
 def test_a_mount_in_the_working_folder_is_covered_too(desk):
@@ -293,6 +293,15 @@ def test_a_script_can_work_in_what_it_has_made(desk):
     assert (desk.cwd / "a/b/c/other/file").read_text() == "real"
 
 
+def test_a_reader_sees_a_later_write_or_the_user_is_told(desk):
+    desk.write({"log": ""})
+    source = "old = open('log')\nwith open('log', 'a') as new: new.write('x')\nprint(old.read())"
+    is_told = "log was open for reading" in desk.profile(source, once=True)
+    assert (desk.log(None), is_told) == (
+        ("x\n", False) if desk.guard == "overlay" else ("\n", True)
+    )
+
+
 def test_no_signal_fails_a_call_on_a_file(desk):
     desk.profile(
         "import os, signal\n"
@@ -304,17 +313,18 @@ def test_no_signal_fails_a_call_on_a_file(desk):
     )
 
 
-def test_nothing_is_installed_into_a_real_environment(desk):
+def test_nothing_is_added_to_a_real_environment_repository_or_table(desk):
+    desk.write({"table/_log/0.json": ""})
     desk.write({".venv/pyvenv.cfg": "", "../home/.cache/envs/tool/pyvenv.cfg": ""})
     installed = [".venv/bin/tool", ".venv/lib/site-packages/new.py", "../home/.local/bin/tool"]
-    installed += ["../home/.cache/envs/tool/bin/tool", "fresh/pyvenv.cfg", "fresh/bin/tool"]
-    kept = ["model.pt", "../home/runs/model.pt", "../home/.cache/download"]
+    installed += ["../home/.cache/envs/tool/bin/tool", ".git/refs/heads/main", "table/_log/1.json"]
+    kept = ["model.pt", "runs/1/model.pt", "../home/.cache/download"]
     desk.profile(
         f"import pathlib\nfor path in map(pathlib.Path, {installed + kept}):\n"
         "    path.parent.mkdir(parents=True, exist_ok=True); path.touch()"
     )
     assert [name for name in installed + kept if (desk.cwd / name).exists()] == kept
-    assert len([*desk.cwd.glob("results/*/written/**/tool")]) == 5  # one is a folder
+    assert len([*desk.cwd.glob("results/*/written/**/tool")]) == 4  # one is a folder
 
 
 def test_without_namespaces_the_journal_runs_and_says_why(scalelab, tmp_path, guard_is_available):

@@ -72,9 +72,7 @@ def test_random_operations(new_desk, seed, trees, cuts_data):
     desk.profile(SCRIPT, *(["--data", "t0/d/data.txt"] if cuts_data else []), once=not cuts_data)
     expected = plain.start(sys.executable, "job.py").communicate()[0]
     assert desk.log(40 if cuts_data else None).splitlines() == expected.splitlines()
-    after = state(desk)
-    assert {path: after.get(path) for path in before} == before
-    assert not cuts_data or after == before
+    assert state(desk) == before
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -76,6 +76,7 @@ class _Supervisor:
             files = redirect.Redirect(plan, journal)
             self.handlers += [files.handlers, UnixSockets(journal, files).handlers]
             self._report.origins, self._made_in_memory = journal.origins, files.made_in_memory
+            self._report.stale = files.stale
         if not plan.network:
             self.handlers.append(network.Network(self._refusals).handlers)
 

@@ -19,7 +19,7 @@ from .offline import network_advice, offline_variables
 from .places import foreign_entries, writable_places
 from .plan import GuardName, Plan, Report
 from .selftest import why_not
-from .written import WrittenFiles, installed_files, place_if_free, user_cache
+from .written import WrittenFiles, is_in_environment, place_if_free, user_cache
 
 GuardChoice = Literal["auto", "overlay", "journal"]
 
@@ -68,6 +68,11 @@ class Guard:
 
     def collect(self, plan: Plan, report: Report, keeps_new_files: bool) -> None:
         self._written.refused.update(dict.fromkeys(report.refused))
+        self._written.notes += [
+            f"{path} was open for reading when the script first wrote to it. Under the journal, "
+            "that reader goes on seeing it as it was."
+            for path in report.stale
+        ]
         changes = self._read_changes(plan, report, keeps_new_files)
         self._keep_caches(changes)
         self._written.note(changes.existing, "restored")
@@ -158,7 +163,7 @@ class Guard:
     def _keep_caches(self, changes: Changes) -> None:
         """Bytecode is kept only where its source is a real file that the run left alone."""
         cached = [path for path in changes.new if is_within(path, *self._cache)]
-        for path in {*cached} - installed_files(changes, self._cwd) if cached else ():
+        for path in [path for path in cached if not is_in_environment(path, changes)]:
             place_if_free(changes.new.pop(path), path)
         changes.existing = {path for path in changes.existing if "/__pycache__/" not in path}
         for path in [path for path in changes.new if "/__pycache__/" in path]:

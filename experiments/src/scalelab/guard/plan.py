@@ -37,6 +37,8 @@ class Report:
     """The addresses that it was kept from."""
     was_waiting: bool = False
     """Whether it was stopped for doing nothing but try one of them again."""
+    stale: list[str] = field(default_factory=list)
+    """Files of which the journal's copy was made behind a reader's back."""
     origins: dict[str, str | None] = field(default_factory=dict)
     """Those of the journal."""
 

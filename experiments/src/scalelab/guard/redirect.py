@@ -69,6 +69,7 @@ class Redirect:
 
     def __init__(self, plan: Plan, journal: Journal) -> None:
         self.made_in_memory: set[str] = set()
+        self.stale: list[str] = []
         self._journal, self._lookup = journal, Lookup(journal)
         self._own_folders = plan.shared
         self._works_in_memory = os.getcwd() == SHARED_MEMORY
@@ -159,6 +160,7 @@ class Redirect:
         elif flags & _WRITING and stat.S_ISREG(os.lstat(location).st_mode):
             if not os.access(location, os.W_OK):
                 raise OSError(errno.EACCES, "Permission denied")
+            self.stale += [found.path] * _has_open(call.thread, location)
             location = journal.copy_up(found.path, keeps_content=not flags & os.O_TRUNC)
         return self._lead(call, name, location + ending)
 
@@ -244,3 +246,9 @@ class Redirect:
                 raise OSError(errno.ERANGE, "Numerical result out of range")
             call.write(call.args[0], shown)
             call.result = len(shown)
+
+
+def _has_open(thread: int, file: str) -> bool:
+    with suppress(OSError):
+        return any(os.readlink(link) == file for link in os.scandir(f"/proc/{thread}/fd"))
+    return False

@@ -5,21 +5,15 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Literal
 
 from .changes import Changes
 from .files import copy_file, move
-from .mounts import is_within
 
 WRITTEN_FOLDER = "written"
 
 Fate = Literal["restored", "overwritten", "new", "moved"]
-
-_PACKAGE_FOLDERS = ("/site-packages/", "/dist-packages/", "/conda-meta/", "/node_modules/")
-_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
-_SYSTEM_FOLDERS = ("/bin", "/etc", "/lib", "/lib64", "/sbin", "/usr", "/var/cache", "/var/lib")
 
 
 @dataclass
@@ -35,12 +29,18 @@ class WrittenFiles:
         self.fates.update(dict.fromkeys(paths, fate))
 
     def deliver(self, changes: Changes, cwd: str, may_stay: bool) -> None:
-        """Leave new files where one run of the script would, or else in the run's folder."""
-        may_stay = may_stay and self.may_leave_files
-        installed = installed_files(changes, cwd)
+        """Leave new files where one run of the script would, or else in the run's folder.
+
+        To add a file to a folder can change what that means: a table's log, a repository's refs
+        or an environment's packages. So only what is new in the working folder itself may stay."""
+        tops = {path: path.removeprefix(f"{cwd}/").partition("/")[0] for path in changes.new}
+        free = {top for top in {*tops.values()} if not os.path.lexists(f"{cwd}/{top}")}
         for path, content in changes.new.items():
-            stays = may_stay and path not in installed and not _is_sidecar(path, changes.existing)
-            if content == path or (stays and place_if_free(content, path)):
+            stays = may_stay and self.may_leave_files and tops[path] in free
+            stays = (
+                stays and not tops[path].startswith(".") and not _is_sidecar(path, changes.existing)
+            )
+            if stays and place_if_free(content, path):
                 self.fates[path] = "new"
                 continue
             inside = path.removeprefix(f"{cwd}/").lstrip("/")
@@ -51,24 +51,12 @@ class WrittenFiles:
             self.fates[path] = "moved"
 
 
-def installed_files(changes: Changes, cwd: str) -> set[str]:
-    """The new files that would change an environment, the system or a program's settings."""
-
-    @cache
-    def is_in_environment(folder: str) -> bool:
-        marks = (f"{folder}/{mark}" for mark in _ENVIRONMENT_MARKS)
-        is_one = any(mark in changes.new or os.path.lexists(mark) for mark in marks)
-        return folder not in ("/", cwd) and (is_one or is_in_environment(os.path.dirname(folder)))
-
-    def is_installed(path: str) -> bool:
-        if any(name in path for name in _PACKAGE_FOLDERS):
-            return True
-        is_setting = path.startswith(f"{home}/.") and not is_within(path, downloads)
-        is_system = is_setting or is_within(path, *_SYSTEM_FOLDERS)
-        return (is_system and not is_within(path, cwd)) or is_in_environment(os.path.dirname(path))
-
-    home, downloads = os.path.realpath(Path.home()), user_cache()
-    return set(filter(is_installed, changes.new))
+def is_in_environment(path: str, changes: Changes) -> bool:
+    """Some tools keep their environments in the user's cache."""
+    marks = (
+        f"{folder}/{mark}" for folder in Path(path).parents for mark in ("pyvenv.cfg", "conda-meta")
+    )
+    return "/site-packages/" in path or any(m in changes.new or os.path.lexists(m) for m in marks)
 
 
 def place_if_free(content: str, path: str) -> bool:
