@@ -13,7 +13,8 @@ unexport PYTHONDONTWRITEBYTECODE
 # Users' values are text: make would expand them to export them, and the shell sees them quoted.
 data_variables := PROJECT DATA_DIR
 profile_variables := AGAINST ALLOW ARGS AT BUDGET CHECK DATA DATASET EXPECT EXPERIMENT GUARD INTERPRETER \
-  MODULE NETWORK OVERWRITE RESULTS_DIR SCRIPT SECONDS SET SIZES STEPS TARGET TIMEOUT $(data_variables)
+  MODULE NETWORK OVERWRITE RESULTS_DIR SCRIPT SECONDS SET SIZES STEPS SUMMARY TARGET TIMEOUT \
+  TOLERANCE $(data_variables)
 predict_variables := DATASET INPUT INTERPRETER MODEL OUTPUT READ RESULTS_DIR RUN TRIAL $(data_variables)
 kedro_variables := FORCE INTERPRETER NAME PARAMS RESULTS_DIR TARGET $(data_variables)
 pipeline_variables := DATASET DRY_RUN $(kedro_variables)
@@ -81,7 +82,8 @@ profile_options = $(call option,--experiment,EXPERIMENT) $(call option,--dataset
   $(call option,--allow,ALLOW) $(call option,--python,INTERPRETER) $(call option,--at,AT) \
   $(call option,--timeout,TIMEOUT) $(call switch,--check,CHECK) $(risk_options) \
   $(call option,--steps,STEPS) $(call option,--seconds,SECONDS) $(call option,--guard,GUARD) \
-  $(call option,--budget,BUDGET) $(call option,--against,AGAINST) $(data_options) $(results_options)
+  $(call option,--budget,BUDGET) $(call option,--against,AGAINST) $(call option,--tolerance,TOLERANCE) \
+  $(call option,--summary,SUMMARY) $(data_options) $(results_options)
 
 .PHONY: help env lock env-check profile view recover pipeline pipelines split resolver reproduce report ready
 .PHONY: predict run name unname pack unpack sweep restore space

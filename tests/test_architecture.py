@@ -11,9 +11,9 @@ import pytest
 REPO = Path(__file__).parents[1]
 RECORDER = "scalelab.profiling.recorder"
 # These import torch only once they hold a tensor.
-AFTER_TORCH = (f"{RECORDER}.sampling.values", f"{RECORDER}.memory.weight")
-# These import the library of the format, or of the magic, that the script itself uses.
-BORROWING = (f"{RECORDER}.cutting", f"{RECORDER}.notebook")
+AFTER_TORCH = (f"{RECORDER}.sampling.values", f"{RECORDER}.heap.tensors")
+# These import the library of the format, or of the magic, that the script itself uses, or memray.
+BORROWING = (f"{RECORDER}.cutting", f"{RECORDER}.notebook", f"{RECORDER}.heap.native")
 
 # Each part, with the parts that it may import. `tabular` is the example Kedro project.
 BASICS = {"errors", "validation", "workspace", "scalelab_env"}
@@ -142,7 +142,7 @@ def test_the_base_install_names_no_library_of_an_extra(part):
     assert [pair for pair in imports_from(part) if part_of(pair[1]) in EXTRAS] == []
 
 
-STAGES = ["recorder", "model", "detect", "explain", "measure", "workflow"]
+STAGES = ["recorder", "model", "judge", "measure", "workflow"]
 
 
 def test_the_profilers_stages_import_only_earlier_ones():

@@ -4,7 +4,7 @@ import re
 import textwrap
 from pathlib import Path
 
-from scalelab.profiling.explain.by_size import assess_sizes
+from scalelab.profiling.judge.sizes.answer import assess_sizes
 from scalelab.profiling.model.recording import Measurement, Recording
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.recorder.constant import parse

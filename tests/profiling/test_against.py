@@ -14,13 +14,18 @@ for step in range(100):
 HELPER = "def work(rows):\n    return rows[:10]\n"
 
 
+def commit(folder):
+    who = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for words in (["add", "*.py"], [*who, "commit", "-qm", "work"]):
+        subprocess.run(["git", *words], cwd=folder, check=True)
+
+
 @pytest.fixture
 def against(profile, tmp_path):
     (tmp_path / "job.py").write_text(SCRIPT)
     (tmp_path / "helper.py").write_text(HELPER)
-    who = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
-    for words in (["init", "-q"], ["add", "."], [*who, "commit", "-qm", "first"]):
-        subprocess.run(["git", *words], cwd=tmp_path, check=True)
+    subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
+    commit(tmp_path)
     return lambda *flags, rev="HEAD": profile(None, "--against", rev, *flags, sizes="", args=[])
 
 
@@ -67,3 +72,37 @@ def test_of_a_script_that_git_ignores_a_run_keeps_only_the_lines_that_it_names(
     assert not any(b"sesame" in content for content in kept)
     assert done.record["expectation"]["steps_at"]["source"] == "for step in range(100):"
     assert "private.py" in done.record["digests"]["code"]
+
+
+def test_waiting_counts_up_to_the_tolerance_and_the_summary_says_so(against, tmp_path):
+    (tmp_path / "helper.py").write_text(
+        f"import time\n{HELPER}".replace("return", "time.sleep(0.003); return")
+    )
+    record = against("--summary", "summary.md").record
+    assert [(each["file"], each["line"]) for each in record["findings"]] == [("helper.py", 3)]
+    assert (
+        (tmp_path / "summary.md").read_text().startswith("### scalelab: grows\n\n```text\njob.py")
+    )
+    assert against("--tolerance", "100000%").record["verdict"] == "ok"
+    assert "a percentage" in against("--tolerance", "0.2").stderr
+
+
+def test_a_new_leak_fails_and_an_old_one_does_not(against, tmp_path):
+    def work(statement):
+        source = "import time\nkept = {}\ndef work(rows):\n    time.sleep(0.004)\n"
+        (tmp_path / "helper.py").write_text(f"{source}    {statement}\n")
+
+    work("kept[0] = b'x' * 131_000")
+    commit(tmp_path)
+    work("kept[len(kept)] = b'x' * 131_000")
+    [finding] = against("--tolerance", "50").record["findings"]
+    assert (finding["line"], finding["evidence"]["holder"]) == (5, "helper.kept (dict)")
+    commit(tmp_path)
+    work("kept[len(kept)] = b'y' * 131_000")
+    assert against("--tolerance", "50").record["verdict"] == "ok"
+
+
+def test_a_shallow_clone_is_told_how_to_get_the_commit(against, scalelab, tmp_path):
+    subprocess.run(["git", "clone", "-q", "--depth=1", tmp_path.as_uri(), "shallow"], cwd=tmp_path)
+    done = scalelab("profile", "--against", "HEAD~1", "job.py", cwd=tmp_path / "shallow")
+    assert (done.returncode, "git fetch --unshallow" in done.stderr) == (2, True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from scalelab.profiling.explain import causes
+from scalelab.profiling.judge import causes
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.recorder.recording import Operand
 

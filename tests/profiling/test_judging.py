@@ -7,10 +7,10 @@ import textwrap
 import pytest
 from recordings import SIZES, Script
 
-from scalelab.profiling.detect.expectation import uses_all_rows
-from scalelab.profiling.detect.pace import starts_threads
-from scalelab.profiling.detect.sizes import Comparison
-from scalelab.profiling.explain.by_size import assess_sizes
+from scalelab.profiling.judge.pace import starts_threads
+from scalelab.profiling.judge.sizes.answer import assess_sizes
+from scalelab.profiling.judge.sizes.comparison import Comparison
+from scalelab.profiling.judge.sizes.expectation import uses_all_rows
 from scalelab.profiling.model.recording import Both, Measurement, Recording
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.recorder.recording import Frame, Process, Stack, Tensor

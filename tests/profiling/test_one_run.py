@@ -9,20 +9,19 @@ from pathlib import Path
 import pytest
 from kinds import Kinds
 
-from scalelab.profiling.explain.by_steps import assess_steps
-from scalelab.profiling.explain.slowdowns import copying_notes
+from scalelab.profiling.judge.one_run import assess_steps
 from scalelab.profiling.model.recording import Recording
 from scalelab.profiling.model.source import Sources
-from scalelab.profiling.recorder.recording import Frame, Holder, Process
 from scalelab.profiling.request import Request
 
 KINDS = Kinds("drift_kinds.py")
 SCRIPT, BLAMED, SOUND = KINDS.script, KINDS.blamed, KINDS.sound
 CAUSES = {
     **dict.fromkeys(["in_a_list", "in_many_lists", "chain"], "kept_per_step"),
-    **dict.fromkeys(["handed_on", "by_its_method", "in_a_stream"], "kept_per_step"),
+    **dict.fromkeys(["by_its_method", "in_a_stream"], "kept_per_step"),
     **dict.fromkeys(["before_it_fills", "beside_a_database", "exceptions"], "kept_per_step"),
     **dict.fromkeys(["cache", "cycle", "tee"], "unbounded_cache"),
+    "handed_on": "native_memory_never_freed",
     "views": "view_keeps_its_base",
     "threads": "threads_never_stopped",
     "garbage": "cycles_not_collected",
@@ -55,20 +54,14 @@ def test_a_leak_gets_the_line_that_keeps_it(kinds, kind):
 def test_a_leak_names_its_holder_and_where_it_was_allocated(kinds):
     evidence = kinds[0]["in_a_list"]["findings"][0]["evidence"]
     assert (evidence["holder"], evidence["allocated_at"]["source"]) == (
-        "kept (list)",
-        "made = block()",
+        "kept (list) in in_a_list()",
+        "return np.ones(50_000)",
     )
 
 
 def test_only_kept_exceptions_are_advised_to_become_text(kinds):
     fixes = {kind: kinds[0][kind]["findings"][0]["fix"] for kind in BLAMED}
     assert [kind for kind, fix in fixes.items() if "repr(error)" in fix] == ["exceptions"]
-
-
-def test_the_names_under_which_functions_read_a_holder_are_recorded(kinds):
-    recording = Recording.load(kinds[1] / kinds[0]["in_a_list"]["recording"])
-    holders = recording.measurements[0].main.holders
-    assert [holder.name for holder in holders if "entries" in holder.aliases] == ["kept"]
 
 
 @pytest.mark.parametrize("kind", SOUND)
@@ -137,23 +130,76 @@ def test_steps_limit_an_endless_job_at_each_size(profile):
     assert (record["stopped_early"], record["findings"][0]["line"]) == (True, 4)
 
 
-@pytest.mark.parametrize(("reads", "is_noted"), [("log", True), ("rows", False)])
-def test_an_array_that_grows_by_copying_is_noted_and_a_larger_batch_is_not(reads, is_noted):
-    sources = Sources({"job.py": f"log = np.append({reads}, row)"}, may_read=False)
-    holder = Holder("variable", "log", "ndarray", 90, 0, 800.0)
-    holder.fed_at = [Frame("job.py", 1, "<module>", 1, True)]
-    notes = copying_notes(Process(True, holders=[holder]), sources)
-    assert [note.split(" to add")[0] for note in notes] == ["job.py:1 copies all of log"] * is_noted
-
-
 @pytest.mark.parametrize(
-    ("line", "is_view"), [("total = total + 1", True), ("total.add(1)", False)]
+    ("step", "line", "holder"),
+    [
+        ("hooks.append(lambda: time.sleep(0.0001)); run(hooks)", 7, "hooks (list)"),
+        ("log.addFilter(lambda _: time.sleep(0.0001))\n    log.info('')", 7, "log.filters (list)"),
+    ],
 )
-def test_a_view_or_a_method_call_is_not_said_to_copy(line, is_view):
-    holder = Holder("variable", "total", "Tensor", 90, 0, 800.0, holds_views=is_view)
-    holder.fed_at = [Frame("job.py", 1, "<module>", 1, True)]
-    sources = Sources({"job.py": line}, may_read=False)
-    assert copying_notes(Process(True, holders=[holder]), sources) == []
+def test_waiting_that_grows_is_tied_to_its_holder_and_proven(profile, step, line, holder):
+    source = (
+        "import logging, time\nhooks, log = [], logging.Logger('')\n"
+        "def run(each):\n    [hook() for hook in each]\n"
+        f"for step in range(150):\n    time.sleep(0.002)\n    {step.replace('01))', '01) or 1)')}"
+    )
+    [finding] = profile(source, sizes="", args=[]).record["findings"]
+    assert (finding["kind"], finding["line"], finding["evidence"]["holder"]) == (
+        "time",
+        line,
+        holder,
+    )
+    before, after = finding["proof"]["seconds_per_execution"]
+    assert after < before
+
+
+def test_native_memory_is_followed_to_its_line(profile):
+    source = """
+        import ctypes, time
+        for step in range(300):
+            record = b"x" * 300_000
+            ctypes.CDLL(None).strdup(record)
+            time.sleep(0.002)
+    """
+    record = profile(source, sizes="", args=[]).record
+    assert [(f["line"], f["cause"]) for f in record["findings"]] == [
+        (4, "native_memory_never_freed")
+    ]
+    assert record["books"]["native"] == pytest.approx(record["books"]["process"], rel=0.2)
+
+
+def test_steps_stop_the_loop_and_not_a_longer_one_within_it(profile):
+    source = "while True:\n    for item in range(500):\n        sum(range(100))"
+    expectation = profile(source, "--steps", "40", sizes="", args=[]).record["expectation"]
+    assert (expectation["steps"], expectation["steps_at"]["line"]) == ([40], 1)
+
+
+def test_one_long_call_of_a_library_needs_no_steps_and_shows_its_functions(profile):
+    source = """
+        import sched, time
+        kept, events = [], sched.scheduler()
+        for at in range(8):
+            events.enter(0.2 * at, 1, kept.extend, [map(bytearray, [10**7])])
+        events.run()
+    """
+    record = profile(source, sizes="", args=[]).record
+    [finding] = record["findings"]
+    assert (finding["line"], finding["evidence"]["holder"]) == (5, "kept (list)")
+    assert finding["evidence"]["bytes_per_second"] > 0
+    assert [function["function"] for function in record["hot_lines"][0]["inside"]][:1] == ["run"]
+
+
+def test_a_weighing_is_not_noticed_by_the_script(profile):
+    source = """
+        import os, signal, tempfile, time
+        signal.signal(signal.SIGCHLD, lambda *_: os._exit(1))
+        os.register_at_fork(before=lambda: os._exit(2))
+        file = tempfile.NamedTemporaryFile()
+        for step in range(100):
+            time.sleep(0.005)
+            assert os.path.exists(file.name)
+    """
+    assert profile(source, sizes="", args=[]).record["verdict"] == "ok"
 
 
 def test_a_leak_is_followed_from_the_start_when_the_outer_loop_becomes_the_step(profile):

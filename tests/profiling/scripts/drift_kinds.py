@@ -90,8 +90,8 @@ def garbage():
 
 def handed_on():
     while True:
-        made = block()
-        atexit.register(len, made)  # blame handed_on
+        time.sleep(0.003)
+        atexit.register(len, np.ones(50_000))  # blame handed_on
 
 
 class Registered:
@@ -150,7 +150,7 @@ def sound_numbers():
 
 
 def sound_bounded():
-    recent = deque(maxlen=500)
+    recent = deque(maxlen=100)
     while True:
         recent.append(block())
 

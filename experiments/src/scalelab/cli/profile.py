@@ -24,11 +24,12 @@ from scalelab.cli.profile_jobs import dataset_job, experiment_job
 from scalelab.errors import BadInputError, ScalelabError, ScriptFailedError
 from scalelab.guard.guard import GuardChoice
 from scalelab.profiling.measure.session import Progress
-from scalelab.profiling.request import Expect, Request, parse_size, parse_sizes
+from scalelab.profiling.request import Expect, Request, parse_percentage, parse_size, parse_sizes
 from scalelab.profiling.workflow.experiment import DEFAULT_EXPERIMENT
 from scalelab.profiling.workflow.run import run_job, script_job
 from scalelab.reports.paths import printable, short_path
 from scalelab.reports.profile_terminal import show_files_written, show_profile
+from scalelab.reports.profile_wording import as_markdown
 from scalelab.reports.provenance import show_drift
 from scalelab.runs.store import PAGE_FILE, Run, to_json
 from scalelab.workspace import default_results_dir
@@ -54,6 +55,8 @@ def profile(
         list[str] | None, _option("Show the script only the first rows. Or: auto.", "PATH")
     ] = None,
     against: Annotated[str | None, _option("Compare with this commit.", "REV")] = None,
+    tolerance: Annotated[str | None, _option("How much longer it may take.", "PERCENT")] = None,
+    summary: Annotated[Path | None, _option("Add the answer to a Markdown file.", "FILE")] = None,
     budget: Annotated[
         float | None, _option("The time for picking sizes, or for --against.", "SECONDS")
     ] = None,
@@ -92,6 +95,7 @@ def profile(
         "steps": steps,
         "budget": budget,
         "against": against,
+        "tolerance": parse_percentage(tolerance) if tolerance else None,
         "seconds": seconds,
         "overwrite": overwrite or None,
         "network": network or None,
@@ -117,9 +121,19 @@ def profile(
         else:
             job = experiment_job(experiment or DEFAULT_EXPERIMENT, options)
         run = run_job(job, results, stack.enter_context(_progress()))
+    if summary:
+        _add_summary(summary, run)
     _show(run, as_json)
     if check and run.record["verdict"] != "ok":
         raise ScalelabError(f"Check failed: the verdict is {run.record['verdict']}.")
+
+
+def _add_summary(file: Path, run: Run) -> None:
+    try:
+        with file.open("a", encoding="utf-8") as text:
+            text.write(printable(as_markdown(run.record)))
+    except OSError as error:
+        err.print(printable(f"--summary: cannot write {file}: {error.strerror}."), soft_wrap=True)
 
 
 def _paths(text: str) -> list[str]:

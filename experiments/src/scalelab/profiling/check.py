@@ -8,7 +8,13 @@ from pathlib import Path
 
 from scalelab.errors import ScriptFailedError
 from scalelab.guard.guard import GuardChoice
-from scalelab.profiling.request import DEFAULT_TIMEOUT, Expect, Request, ordered_sizes
+from scalelab.profiling.request import (
+    DEFAULT_TIMEOUT,
+    DEFAULT_TOLERANCE,
+    Expect,
+    Request,
+    ordered_sizes,
+)
 from scalelab.profiling.workflow.run import run_job, script_job
 from scalelab.reports.profile_wording import as_text, kept_from
 from scalelab.runs.store import Record
@@ -29,6 +35,7 @@ def assert_scales(
     steps: int | None = None,
     seconds: float | None = None,
     against: str | None = None,
+    tolerance: float = DEFAULT_TOLERANCE,
     network: bool = False,
 ) -> Record:
     """Profile `command`, such as `["train.py", "--size", "{size}"]`, and return the run's record.
@@ -51,6 +58,7 @@ def assert_scales(
         steps=steps,
         seconds=seconds,
         against=against,
+        tolerance=tolerance,
         network=network,
     )
     with tempfile.TemporaryDirectory() as scratch:

@@ -15,7 +15,7 @@ from scalelab.guard.guard import GuardChoice
 
 Expect = Literal["auto", "constant", "linear"]
 
-DEFAULT_TIMEOUT, DEFAULT_SECONDS = 600.0, 60.0
+DEFAULT_TIMEOUT, DEFAULT_SECONDS, DEFAULT_TOLERANCE = 600.0, 60.0, 0.15
 MAX_SIZES = 12
 
 
@@ -42,6 +42,8 @@ class Request:
     budget: float | None = None
     against: str | None = None
     network: bool = False
+    tolerance: float = DEFAULT_TOLERANCE
+    """How much longer than `against` it may take, as a share."""
 
     def __post_init__(self) -> None:
         self._check_command()
@@ -77,6 +79,8 @@ class Request:
             raise BadInputError("A time limit is a number of seconds above zero.")
         if self.against and (self.overwrite or self.target.endswith(".ipynb")):
             raise BadInputError("--against takes neither a notebook nor --overwrite.")
+        if not self.tolerance > 0 or (self.tolerance != DEFAULT_TOLERANCE and not self.against):
+            raise BadInputError("--tolerance (TOLERANCE=) goes with --against, and is above zero.")
         if self.steps is not None and self.steps < 1:
             raise BadInputError("--steps (STEPS=) is a number above zero.")
 
@@ -155,6 +159,13 @@ def parse_sizes(text: str) -> list[int]:
             f"In the sizes {text!r}, commas separate sizes. Write thousands as 8000, 8_000 or 8k."
         )
     return ordered_sizes(parse_size(word) for word in words)
+
+
+def parse_percentage(text: str) -> float:
+    """A bare 0.2 might mean 20% or 0.2%, and is refused."""
+    if not re.fullmatch(r"[1-9]\d*(\.\d+)?|\d+(\.\d+)? ?%", text.strip()):
+        raise BadInputError(f"--tolerance (TOLERANCE=) is a percentage such as 15%, not {text!r}.")
+    return float(text.strip().removesuffix("%")) / 100
 
 
 def ordered_sizes(sizes: Iterable[int]) -> list[int]:

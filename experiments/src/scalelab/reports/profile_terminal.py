@@ -12,7 +12,7 @@ from scalelab.runs.store import Record
 
 _COLOURS = {"ok": "green", "grows": "red", "inconclusive": "yellow"}
 _FINDINGS_SHOWN, _FUNCTIONS_SHOWN, _FILES_SHOWN, _HOT_LINES_SHOWN = 3, 3, 6, 5
-_FILES_WIDTH = 160
+_PATHS_SHOWN, _FILES_WIDTH = 3, 160
 
 
 def show_profile(console: Console, record: Record) -> None:
@@ -33,6 +33,7 @@ def show_profile(console: Console, record: Record) -> None:
         if result["sizes"]:
             console.print(_side_by_side(result, leaders))
         else:
+            _show_books(console, result)
             _show_hot_lines(console, result)
         console.print()
 
@@ -60,6 +61,17 @@ def _show_finding(console: Console, finding: Record) -> None:
     console.print(rows)
 
 
+def _show_books(console: Console, result: Record) -> None:
+    if result["books"]:
+        console.print(f"  {words.books(result)}", style="dim")
+        for path in result["grown"][:_PATHS_SHOWN]:
+            grew = (
+                f"  {words.byte_size(path['bytes']):>8}  {path['name']}  ({words.grown_rate(path)})"
+            )
+            console.print(printable(grew), soft_wrap=True)
+        console.print()
+
+
 def _show_hot_lines(console: Console, result: Record) -> None:
     console.print("  Where a step's time goes", style="dim")
     for line in result["hot_lines"][:_HOT_LINES_SHOWN]:
@@ -67,6 +79,9 @@ def _show_hot_lines(console: Console, result: Record) -> None:
         share = words.percent(line["share"])
         text = printable(f"  {share:>4}  {words.place(line)}  {line['source'][:70]}{aside}")
         console.print(text, soft_wrap=True)
+        for function in line["inside"]:
+            text = f"        {words.percent(function['share']):>4}  {words.hot_function(function)}"
+            console.print(printable(text), soft_wrap=True)
     if result["phases"]:
         console.print(f"  {words.phases(result)}")
 

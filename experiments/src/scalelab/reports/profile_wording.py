@@ -1,5 +1,6 @@
 """A profile record in words, shared by the terminal, the page and the pytest check."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -18,6 +19,16 @@ FATES = {
     "overwritten": "written, overwritten",
 }
 _PRIVATE_VIEW = "The script wrote into a private view, not into your files."
+_BOOKS = {
+    "paths": "on growing paths",
+    "garbage": "uncollected garbage",
+    "native": "native or not weighed",
+    "allocator": "freed but kept by the allocator",
+    "workers": "beside it, in workers",
+    "device": "on the device",
+    "device_reserved": "reserved on the device",
+}
+_LEAST_SHOWN = 500_000
 _COST_KEYS = ("executions", "seconds_per_execution", "bytes_per_execution")
 _LOSSES = {
     True: "the losses are identical",
@@ -70,6 +81,9 @@ def headline(result: Record) -> str:
     if result["against"]:
         return f"against {result['against']}"
     if not sizes:
+        if not steps[0]:
+            seconds = duration(result["figures"]["seconds"][0])
+            return f"in {seconds}{', stopped early' * result['stopped_early']}"
         where = f" of {place(expectation['steps_at'])}" if expectation["steps_at"] else ""
         return f"in {count(steps[0], 'step')}{where}{', stopped early' * result['stopped_early']}"
     counted = f"{change(steps)} steps" if steps else "no repeated steps"
@@ -123,11 +137,14 @@ def _facts(finding: Record) -> Iterator[str]:
             f"{byte_size(more)} more at the peak" if more else change(evidence["seconds"], duration)
         )
         yield f"{change(evidence['executions'])} executions"
+    where = {"worker": " in each worker", "cuda": " on the GPU"}.get(evidence["memory"], "")
     if evidence["bytes_per_step"]:
-        where = {"worker": " in each worker", "cuda": " on the GPU"}.get(evidence["memory"], "")
         yield f"{byte_size(evidence['bytes_per_step'])} more a step{where}"
         left = float(format(evidence["steps_until_full"], ".2g"))
         yield f"memory runs out in about {left:,.0f} more steps"
+    elif evidence["bytes_per_second"]:
+        yield f"{byte_size(evidence['bytes_per_second'])} more a second{where}"
+        yield f"memory runs out in about {duration(evidence['seconds_until_full'])}"
     if evidence["tensor_shapes"]:
         yield f"tensor {change(evidence['tensor_shapes'], str)}"
     else:
@@ -159,7 +176,46 @@ def phases(result: Record) -> str:
     return ", ".join(f"{name} {percent(share)}" for name, share in result["phases"].items())
 
 
+def hot_function(function: Record) -> str:
+    return f"{function['function']} ({place(function)})"
+
+
+def books(result: Record) -> str:
+    """The rise of the memory, and those of its parts that are worth a word."""
+    if not (figures := result["books"]):
+        return ""
+    least = max(_LEAST_SHOWN, max(map(abs, figures.values())) / 20)
+    parts = [
+        f"{label} {_signed(figures[key])}"
+        for key, label in _BOOKS.items()
+        if abs(figures[key]) >= least
+    ]
+    return f"Memory {_signed(figures['process'])}" + f": {', '.join(parts)}" * bool(parts)
+
+
+def _signed(count: float) -> str:
+    return f"{'-' if count < 0 else '+'}{byte_size(abs(count))}"
+
+
+def grown_rate(path: Record) -> str:
+    a_step = path["bytes_per_step"]
+    rate = (
+        f"{byte_size(a_step)} a step"
+        if a_step
+        else f"{byte_size(path['bytes_per_second'])} a second"
+    )
+    return ", ".join(
+        [rate, *["in a worker"] * path["in_worker"], *["has stopped"] * (not path["is_growing"])]
+    )
+
+
 def _proof(proof: Record) -> str:
+    if proof["freed_bytes"]:
+        freed = byte_size(proof["freed_bytes"])
+        return f"Cut back half-way through a second run, it freed {freed}."
+    if proof["change"] == "cut_back":
+        seconds = change(proof["seconds_per_execution"], duration)
+        return f"With it cut back in a second run, the slow line took {seconds} a step."
     tried = f"Run again {_CHANGES[proof['change']]}"
     if proof["verdict"] == "failed" and proof["error"].endswith(" reads its gradient"):
         return f"Not tried, since {proof['error']}."
@@ -200,3 +256,13 @@ def as_text(result: Record) -> str:
         lines += ["", f"{place(finding)}  {finding['source']}"]
         lines += [f"  {label}: {text}" for label, text in finding_rows(finding)]
     return "\n".join([*lines, *remarks(result)])
+
+
+def as_markdown(record: Record) -> str:
+    """For a pull request. All that is the user's stands in a fence that none of it can close."""
+    texts = [
+        f"{name or record['title']}: {as_text(each)}" for name, each in variants_of(record).items()
+    ]
+    body = "\n\n".join([*texts, *([record["failure"]["message"]] if "failure" in record else [])])
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
+    return f"### scalelab: {record.get('verdict', 'failed')}\n\n{fence}text\n{body}\n{fence}\n\n"

@@ -39,6 +39,9 @@ class Repository:
         words = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
         return _git(self.root, *words).strip() or None
 
+    def is_shallow(self) -> bool:
+        return _git(self.root, "rev-parse", "--is-shallow-repository").strip() == "true"
+
     def changed_since(self, commit: str) -> list[Path]:
         """The commit's files that are now otherwise, or gone."""
         words = (

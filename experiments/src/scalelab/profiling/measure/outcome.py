@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scalelab.errors import ScriptFailedError
-from scalelab.profiling.detect.constants import SHARE_OF_RUN
-from scalelab.profiling.model.recording import Ending, Measurement
+from scalelab.profiling.judge.constants import SHARE_OF_RUN
+from scalelab.profiling.measure.weighings import add_weighings
+from scalelab.profiling.model.recording import Ending, Measurement, Purpose
 from scalelab.profiling.recorder.protocol import (
     LOG_FILE,
     MAIN_FILE,
@@ -60,6 +61,8 @@ def read_outcome(task: Task, reply: Reply, was_waiting: bool) -> Outcome:
     main = _read(folder / MAIN_FILE) if (folder / MAIN_FILE).exists() else Process(is_main=True)
     workers = [_read(file) for file in sorted(folder.glob(WORKER_FILES.format("*")))]
     _drop_quick_imports(main)
+    for process in (each for each in (main, *workers) if each.name):
+        add_weighings(process, folder)
     stuck = _stuck_frames(folder, main)
     if reply.timed_out and main.ending == "running" and stuck:
         _charge_the_rest(main, stuck, reply.cpu_seconds)
@@ -74,9 +77,12 @@ def read_outcome(task: Task, reply: Reply, was_waiting: bool) -> Outcome:
         main, workers = ranks[0], [each for each in workers if each is not ranks[0]]
         ending = "stopped" if ending == "finished" and main.ending != "finished" else ending
     change = task.fix.change if task.fix else None
-    measurement = Measurement(
-        task.size, task.mode, [main, *workers], ending, reply.peak_bytes, change
-    )
+    # The copies that weighed the heap are children too, and must not count.
+    peak = max(each.peak_bytes for each in (main, *workers)) or reply.peak_bytes
+    mode: Purpose = task.mode
+    if task.inspection:
+        mode = "whole_heap" if task.inspection.weigh_at else "inspection"
+    measurement = Measurement(task.size, mode, [main, *workers], ending, peak, change)
     return Outcome(folder, measurement, problem)
 
 

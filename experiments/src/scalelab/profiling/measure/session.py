@@ -213,7 +213,12 @@ class Session:
                 if reply is None and task.mode == "steps" and status.exists():
                     progress(status.read_text())
             except KeyboardInterrupt:
-                if task.mode != "steps" or task.size is not None or stop.exists():
+                if (
+                    task.mode != "steps"
+                    or task.size is not None
+                    or task.inspection
+                    or stop.exists()
+                ):
                     raise
                 stop.touch()
                 self.was_interrupted = True

@@ -16,6 +16,8 @@ from scalelab_env import redact
 
 T = TypeVar("T")
 Ending = Literal["finished", "stopped", "timed_out", "failed"]
+Purpose = Mode | Literal["whole_heap", "inspection"]
+"""The last two follow the steps again, to look closer at what grew."""
 
 
 class Both(NamedTuple, Generic[T]):
@@ -30,7 +32,7 @@ class Measurement:
     """One run of the script. Its first process is the main one."""
 
     size: int | None
-    mode: Mode
+    mode: Purpose
     processes: list[Process]
     ending: Ending = "finished"
     peak_bytes: int = 0
@@ -78,7 +80,9 @@ class Recording:
     measurements: list[Measurement] = field(default_factory=list)
     sources: dict[str, str] = field(default_factory=dict)
 
-    def at(self, size: int | None, mode: Mode, change: Change | None = None) -> list[Measurement]:
+    def at(
+        self, size: int | None, mode: Purpose, change: Change | None = None
+    ) -> list[Measurement]:
         runs = [m for m in self.measurements if (m.size, m.mode, m.change) == (size, mode, change)]
         return [run for run in runs if run.series == runs[-1].series]
 

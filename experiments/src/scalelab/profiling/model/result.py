@@ -51,6 +51,8 @@ class Evidence(Cost):
     holder: str | None = None
     bytes_per_step: int | None = None
     steps_until_full: int | None = None
+    bytes_per_second: int | None = None
+    seconds_until_full: int | None = None
     memory: Literal["main", "worker", "cuda"] | None = None
     allocated_at: Line | None = None
     fed_at: Line | None = None
@@ -66,6 +68,7 @@ class Proof(Cost):
     verdict: Literal["ok", "grows", "failed"] = "failed"
     same_losses: bool | None = None
     error: str | None = None
+    freed_bytes: int | None = None
 
 
 @dataclass
@@ -90,11 +93,29 @@ class Expectation:
 
 
 @dataclass
+class HotFunction(LibraryFrame):
+    share: float = 0.0
+
+
+@dataclass
 class HotLine(Line):
     share: float
     waiting: float = 0.0
     """The part of its share in which the CPU was idle."""
     in_worker: bool = False
+    inside: list[HotFunction] = field(default_factory=list)
+    """Where the time goes in the library that it calls, if it takes most of the time."""
+
+
+@dataclass
+class GrownPath:
+    name: str
+    bytes: int
+    bytes_per_second: int
+    bytes_per_step: int | None
+    is_growing: bool
+    """Whether it was not seen to stop."""
+    in_worker: bool
 
 
 @dataclass
@@ -127,3 +148,5 @@ class Result:
     phases: dict[str, float] = field(default_factory=dict)
     flame: Flame | None = None
     course: Course | None = None
+    books: dict[str, int] = field(default_factory=dict)
+    grown: list[GrownPath] = field(default_factory=list)

@@ -1,7 +1,7 @@
 """What scalelab and the recorder say to each other. Each message is one line of JSON."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from ...guard.plan import Plan
@@ -10,10 +10,13 @@ PROFILE_FILE = "profile.prof"
 LOG_FILE = "output.log"
 MAIN_FILE = "main.json"
 WORKER_FILES = "worker-{}.json"
+WEIGHING_FILES = "weighing-{}.json"
 PROGRESS_FILE = "progress"
 STUCK_FILE = "stuck"
 STOP_FILE = "stop"
 """Whoever makes it in a task's folder asks every process to save what it has."""
+WEIGHING = "weighing"
+"""What it says while the script waits for its weighings, each of which has a limit of its own."""
 
 Mode = Literal["time", "bytes", "steps"]
 Change = Literal["detached", "gradients_on_batches", "no_grad"]
@@ -45,6 +48,36 @@ class Fix:
 
 
 @dataclass
+class Suspect:
+    """A path that grew."""
+
+    path: list[str]
+    contents: list[str]
+    """The path, further along it, on which most of its bytes lie."""
+    is_rebound: bool
+    kept: int
+    """The length to cut it back to."""
+    cut_at: float | None = None
+
+
+@dataclass
+class Inspection:
+    """Its moments are counts of the `site`, or seconds if there is none."""
+
+    suspects: list[Suspect]
+    site: list[Any] | None
+    in_worker: bool
+    look_from: float
+    look_until: float
+    until: float
+    timed_from: float | None = None
+    weigh_at: list[float] = field(default_factory=list)
+    """When to weigh libraries too. That takes enough of the machine to spoil a run's times."""
+    follows_native: bool = False
+    memray_at: str | None = None
+
+
+@dataclass
 class Task:
     """One run of the script.
 
@@ -70,6 +103,7 @@ class Task:
     seconds: float | None = None
     fix: Fix | None = None
     plan: Plan | None = None
+    inspection: Inspection | None = None
 
 
 @dataclass
@@ -93,5 +127,7 @@ def encode(message: Program | Task | Reply) -> str:
 
 def decode_task(line: str) -> Task:
     fields = json.loads(line)
-    parts: dict[str, Any] = {"plan": Plan, "fix": Fix}
+    parts: dict[str, Any] = {"plan": Plan, "fix": Fix, "inspection": Inspection}
+    if orders := fields["inspection"]:
+        orders["suspects"] = [Suspect(**each) for each in orders["suspects"]]
     return Task(**fields | {key: parts[key](**fields[key]) for key in parts if fields[key]})

@@ -6,6 +6,14 @@ from typing import Literal, NamedTuple
 SiteKind = Literal["loop", "each", "call", "branch", "backward"]
 Place = tuple[str, int]
 
+Path = tuple[str, ...]
+"""To objects on the heap: a module, a class or a function's frame, and then the label of each step,
+such as `.history`, `['loss']` or one of these."""
+ITEMS, KEYS, OTHERS, GRAPH = "[*]", ".keys()", ".*", ".grad_fn"
+GARBAGE, NATIVE = "<garbage>", "<native code>"
+"""In place of a root, for what none reaches. The next step is a type's name."""
+Mark = Literal["graph", "views", "tracebacks", "chain", "callables", "threads"]
+
 TRIP_BITS = 1021
 """The trips that a stack was seen in are kept modulo this prime, so no period folds up."""
 
@@ -76,72 +84,83 @@ class Operand:
     """The largest seen, as a multiple of the largest in the first half of the looks."""
 
 
-@dataclass
-class Bucket:
-    """A stretch of consecutive steps."""
+class Usage(NamedTuple):
+    resident: int = 0
+    """Or swapped. Without mapped files."""
+    in_use: int = 0
+    """Allocated and not freed. The rest of what is resident is the allocator's."""
+    device: int = 0
+    device_reserved: int = 0
 
-    last_step: int
-    steps: int
-    wall: float
-    memory: int
-    heap: int
-    cuda: int
-    stacks: dict[int, tuple[float, float, int]]
-    """CPU seconds, wall seconds and page faults, by the index of a stack."""
-    is_slowed: bool = False
-    """By the probe, so that only its memory counts."""
+
+@dataclass
+class Reading:
+    """A moment of the run, and what was sampled since the one before."""
+
+    seconds: float
+    counts: dict[int, int]
+    """Of the sites that have been seen to repeat something."""
+    usage: Usage
+    stacks: dict[int, tuple[float, float, float]]
+    """CPU, idle and wall seconds, by the index of a stack."""
     yardstick: float = 0.0
     """The seconds that a fixed piece of work took meanwhile. A busy machine makes it longer."""
+    is_slowed: bool = False
+    """By the probe, so that its times do not count."""
+
+
+class Weight(NamedTuple):
+    bytes: int = 0
+    """With all that lies further along the path."""
+    device_bytes: int = 0
+    objects: int = 0
+    length: int = 0
+    """Of those together, if they are containers."""
+    identity: int = 0
+    """Of the object, if it is one."""
 
 
 @dataclass
-class Timeline:
-    site: int
-    ends_at: float = 0.0
-    buckets: list[Bucket] = field(default_factory=list)
+class HeapPath:
+    """One whose weight has changed."""
 
-    @property
-    def seconds(self) -> float:
-        return sum(bucket.wall for bucket in self.buckets)
-
-
-@dataclass
-class Holder:
-    """Something that had grown from one census to the next."""
-
-    kind: Literal[
-        "container", "variable", "graph", "cache", "threads", "garbage", "instances", "unseen"
-    ]
-    name: str
-    """For one that is `unseen`, that of the variable whose values it takes."""
+    path: Path
     type: str
-    step: int
-    """The last at which it was seen to grow."""
-    items_per_step: float
-    bytes_per_step: float
-    holds_callables: bool = False
-    holds_views: bool = False
-    holds_graphs: bool = False
-    limit: int | None = None
+    is_users: bool
+    """Whether its root is."""
+    marks: list[Mark]
+    limit: int | None
     """The most items that it will take."""
+    weights: dict[int, Weight]
+    """By the index of each weighing that met it."""
+
+
+@dataclass
+class Inspected:
+    """What a closer look at a path has shown. Frames are outermost first."""
+
+    path: Path
     fed_at: list[Frame] = field(default_factory=list)
-    """The user's frames when it grew, outermost first."""
+    """The user's frames when it grew."""
+    inside: list[Frame] = field(default_factory=list)
+    """The library's frames below those."""
+    born_at: list[Place] = field(default_factory=list)
+    """The user's lines under which its heaviest contents were made."""
     made_at: Place | None = None
-    read_by: list[int] = field(default_factory=list)
-    """The frames whose code names it or, for a chain, is a method of its class."""
-    aliases: list[str] = field(default_factory=list)
-    """The names under which the user's functions read it."""
-    reaches_callbacks: bool = False
-    """Anywhere within its items, which plain data does not."""
-    holds_native: bool = False
-    """An extension's objects, whose own memory cannot be weighed."""
-    is_chain: bool = False
-    """Of instances, or of the callables in a variable, that each refer to an earlier one."""
-    lengths: list[tuple[int, int]] = field(default_factory=list)
-    """A container's, each after its step: when it was first counted, and last."""
-    holds_tracebacks: bool = False
-    site: int = 0
-    """The loop in whose steps it was measured."""
+    """Where the cache is defined, or the collector was turned off."""
+    cut_at: float | None = None
+    """When it was cut back, on the script's clock."""
+    freed: int = 0
+    """What that gave back."""
+
+
+@dataclass
+class NativeLeak:
+    """Allocations under one line that were never freed."""
+
+    frames: list[Frame]
+    bytes: int
+    seconds: float
 
 
 @dataclass
@@ -227,15 +246,27 @@ class Process:
     interval: float = 0.001
     passes: list[Pass] = field(default_factory=list)
     gradients: Gradients | None = None
-    timelines: list[Timeline] = field(default_factory=list)
-    holders: list[Holder] = field(default_factory=list)
+    elected: list[int] = field(default_factory=list)
+    """The sites that were taken for the step, in turn."""
+    readings: list[Reading] = field(default_factory=list)
+    code_names: dict[str, list[str]] = field(default_factory=dict)
+    """The names that each sampled function of a library uses, by `file:first line`."""
+    name: str = ""
+    """That of its weighings' files."""
+    weighed_at: list[float] = field(default_factory=list)
+    paths: list[HeapPath] = field(default_factory=list)
+    inspected: list[Inspected] = field(default_factory=list)
+    native_leaks: list[NativeLeak] | None = None
     user_files: list[str] = field(default_factory=list)
     uncounted_files: list[str] = field(default_factory=list)
     files_read: list[str] = field(default_factory=list)
     rank: int | None = None
     uses_torch: bool = False
     memory_limit: int = 0
-    cuda_limit: int = 0
+    device_limit: int = 0
+    peak_bytes: int = 0
+    was_short_of_memory: bool = False
+    """Whether a weighing was left out for that."""
     ending: Literal["running", "finished", "stopped"] = "running"
     is_sampled: bool = True
     notes: list[str] = field(default_factory=list)

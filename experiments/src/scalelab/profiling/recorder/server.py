@@ -19,7 +19,7 @@ from ...guard.entry import stop
 from . import constant
 from .measurement import SHOW_STACK, Stage, measure
 from .preload import preload
-from .protocol import STOP_FILE, Program, Reply, Task, decode_task, encode
+from .protocol import STOP_FILE, WEIGHING, Program, Reply, Task, decode_task, encode
 
 # A script that was asked to stop and has not is in native code. It gets this long.
 _GRACE_SECONDS = 2.0
@@ -105,11 +105,12 @@ def _supervise(process: int, task: Task, tasks_fd: int) -> Reply:
         now = time.monotonic()
         # A script that has ended fills that file.
         is_asked = stop_file.exists() and not stop_file.stat().st_size
-        if kill_at is None and (now > deadline or is_asked):
+        is_weighing = stop_file.exists() and stop_file.read_text() == WEIGHING
+        if kill_at is None and (now > deadline or is_asked) and not is_weighing:
             timed_out, kill_at = now > deadline, now + _GRACE_SECONDS + task.timeout / 100
             os.kill(process, SHOW_STACK)
             stop_file.touch()
-        if is_abandoned or (kill_at and now > kill_at):
+        if is_abandoned or (kill_at and now > kill_at and not is_weighing):
             stop(process, task.plan)
     # Whatever the script started and left running goes with it.
     with suppress(ProcessLookupError, PermissionError):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from scalelab.profiling.judge.steps import steps_of
 from scalelab.profiling.measure.outcome import Outcome
 from scalelab.profiling.measure.session import Progress, Session
 from scalelab.profiling.model.recording import Recording
@@ -40,8 +41,8 @@ class Runner:
         """If the script fails early, it may be the counters that it cannot bear."""
         outcome = self.run(label, size, **options)
         main = outcome.measurement.main
-        is_early = main.ending == "finished" and not any(
-            len(t.buckets) > 20 for t in main.timelines
+        is_early = main.ending == "finished" and not (
+            (steps := steps_of(main)) and steps.seconds > 0.3
         )
         if outcome.problem and is_early and not outcome.advice:
             bare = {"counted_files": [], "with_cprofile": False, "watches_torch": False}

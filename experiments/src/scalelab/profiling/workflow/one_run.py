@@ -1,9 +1,10 @@
 """Runs a script once, on its real data, and follows its steps."""
 
-from scalelab.profiling.detect.constants import LEAST_STEPS
-from scalelab.profiling.explain.by_steps import assess_steps, were_passes_missed
+from scalelab.profiling.judge.constants import LEAST_STEPS
+from scalelab.profiling.judge.one_run import assess_steps, were_passes_missed
 from scalelab.profiling.request import DEFAULT_SECONDS
 from scalelab.profiling.workflow.diagnosis import Diagnosis, Runner
+from scalelab.profiling.workflow.following import CloserLook
 from scalelab.profiling.workflow.proof import prove
 from scalelab.profiling.workflow.training_data import training_data
 
@@ -21,6 +22,9 @@ def diagnose_steps(runner: Runner) -> Diagnosis:
         watched = runner.count_bytes(None, LEAST_STEPS)
         if not watched.problem:
             runner.keep(watched)
+    if not was_interrupted:
+        (closer := CloserLook(runner, followed)).at_slowdowns()
+        closer.at_leaks()
     assessment = assess_steps(runner.recording, request, runner.sources)
     result = assessment.result
     if outcome.problem and not was_interrupted:

@@ -5,18 +5,18 @@ import time
 from dataclasses import replace
 
 from scalelab.errors import BadInputError
-from scalelab.profiling.detect.constants import (
+from scalelab.profiling.judge.constants import (
     CARRIES,
     LEAST_SIZE_RATIO,
     LEAST_STEPS,
     RUN_NOISE,
     STANDARD_ERRORS,
 )
-from scalelab.profiling.detect.stretches import main_timeline
-from scalelab.profiling.explain.by_size import growth_ahead
+from scalelab.profiling.judge.sizes.answer import growth_ahead
+from scalelab.profiling.judge.steps import steps_of
 from scalelab.profiling.measure.outcome import Outcome
 from scalelab.profiling.model.recording import Measurement
-from scalelab.profiling.recorder.memory.usage import memory_limit
+from scalelab.profiling.recorder.heap.usage import memory_limit
 from scalelab.profiling.recorder.recording import BACKWARD
 from scalelab.profiling.workflow.diagnosis import Diagnosis, Runner
 from scalelab.profiling.workflow.several_sizes import diagnose_sizes
@@ -131,10 +131,10 @@ def _try(runner: Runner, size: int, tried: list[Measurement], budget: float) -> 
     outcome = runner.run("trying", size, timeout=timeout, **limit)
     main = outcome.measurement.main
     if may_cut and outcome.measurement.ending == "stopped":
-        if not (timeline := main_timeline(main)):
+        if not (steps := steps_of(main)):
             return runner.run("trying", size, timeout=timeout)
-        runner.request = replace(request, steps=max(LEAST_STEPS + 1, main.counts[timeline.site]))
-        if main.counts[timeline.site] <= LEAST_STEPS:
+        runner.request = replace(request, steps=max(LEAST_STEPS + 1, main.counts[steps.site]))
+        if main.counts[steps.site] <= LEAST_STEPS:
             return runner.run("trying", size, timeout=timeout)
     return outcome
 

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from scalelab.profiling.detect.batches import wasteful_picks
-from scalelab.profiling.detect.expectation import uses_all_rows
-from scalelab.profiling.detect.growth import judge
-from scalelab.profiling.explain import causes
-from scalelab.profiling.explain.by_size import compare
-from scalelab.profiling.explain.gradients import Origin
-from scalelab.profiling.explain.growth import Explained
+from scalelab.profiling.judge import causes
+from scalelab.profiling.judge.batches import wasteful_picks
+from scalelab.profiling.judge.gradients import Origin
+from scalelab.profiling.judge.sizes.answer import compare
+from scalelab.profiling.judge.sizes.expectation import uses_all_rows
+from scalelab.profiling.judge.sizes.findings import Explained
+from scalelab.profiling.judge.sizes.growth import judge
 from scalelab.profiling.measure.outcome import Outcome
 from scalelab.profiling.model.recording import Measurement
 from scalelab.profiling.model.result import Finding, Proof

@@ -4,15 +4,15 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from scalelab.profiling.detect.constants import SHARE_OF_RUN, SHARE_OF_STEPS
-from scalelab.profiling.detect.pace import starts_threads
-from scalelab.profiling.detect.slowdowns import find_slowdown
-from scalelab.profiling.detect.stretches import main_timeline
-from scalelab.profiling.explain.by_size import Assessment, assess_sizes
+from scalelab.profiling.judge.constants import SHARE_OF_RUN, SHARE_OF_STEPS
+from scalelab.profiling.judge.drift.slowdowns import find_slowdown
+from scalelab.profiling.judge.pace import starts_threads
+from scalelab.profiling.judge.sizes.answer import Assessment, assess_sizes
+from scalelab.profiling.judge.steps import steps_of
 from scalelab.profiling.measure.outcome import Outcome
 from scalelab.profiling.model.recording import Measurement
-from scalelab.profiling.model.tree import Paths
 from scalelab.profiling.workflow.diagnosis import Diagnosis, Runner
+from scalelab.profiling.workflow.following import CloserLook
 from scalelab.profiling.workflow.proof import prove
 
 # Quick scripts have few samples a run, and can afford more runs.
@@ -48,7 +48,8 @@ def diagnose_sizes(runner: Runner) -> Diagnosis:
     is_open = assessment.result.verdict == "ok" or (assessment.unsure and not assessment.explained)
     if is_open and largest.ending != "timed_out" and _slows_down(largest, runner):
         limit = request.seconds or request.timeout
-        runner.keep(runner.run("following the steps", ends[1], mode="steps", seconds=limit))
+        followed = runner.run("following the steps", ends[1], mode="steps", seconds=limit)
+        CloserLook(runner, runner.keep(followed).measurement).at_slowdowns()
         assessment = assess_sizes(runner.recording, request, runner.sources)
     prove(runner, assessment.explained)
     assessment.result.notes += runner.notes
@@ -132,6 +133,5 @@ def _watch_torch(runner: Runner, profiled: list[Outcome]) -> None:
 
 
 def _slows_down(run: Measurement, runner: Runner) -> bool:
-    timelines = [(process, main_timeline(process)) for process in run.processes]
-    slowdowns = (find_slowdown(p, t, Paths(runner.sources)) for p, t in timelines if t)
-    return any(slowdown and slowdown.nodes for slowdown in slowdowns)
+    steps = [(process, steps_of(process)) for process in run.processes]
+    return any(each and find_slowdown(process, each, runner.sources) for process, each in steps)

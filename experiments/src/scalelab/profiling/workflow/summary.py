@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from scalelab.profiling.explain.functions import side_by_side
-from scalelab.profiling.explain.projection import project
+from scalelab.profiling.judge.functions import side_by_side
+from scalelab.profiling.judge.sizes.projection import project
 from scalelab.profiling.measure.session import Session
 from scalelab.profiling.model.recording import Both, Measurement
 from scalelab.profiling.model.source import Sources

@@ -5,21 +5,31 @@ The commit's files stand in for today's as excerpts do, so no file and no index 
 
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from scalelab.errors import BadInputError
-from scalelab.profiling.detect.stretches import main_timeline
-from scalelab.profiling.explain.by_change import assess_change
+from scalelab.profiling.judge.change import leaks_more
+from scalelab.profiling.judge.drift.answer import drift_in
+from scalelab.profiling.judge.drift.suspects import cases_in
+from scalelab.profiling.judge.steps import steps_of
+from scalelab.profiling.judge.two_commits import assess_change
 from scalelab.profiling.measure.excerpts import is_data
 from scalelab.profiling.model.edit import Edit
 from scalelab.profiling.model.recording import Measurement
+from scalelab.profiling.model.result import Result
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.workflow.diagnosis import Diagnosis, Runner
+from scalelab.profiling.workflow.following import CloserLook
 from scalelab.reports.paths import short_path
 from scalelab.runs.git import Repository
 
 _SECONDS_A_RUN, _BUDGET_SECONDS = 5.0, 180.0
 _LEAST_ROUNDS, _MOST_ROUNDS = 4, 25
+_SHALLOW = (
+    " This clone is shallow: run `git fetch --unshallow`, or check out with `fetch-depth: 0` in "
+    "CI. There a branch is named as in origin/main."
+)
 _PROSE = (".md", ".rst")
 
 
@@ -35,16 +45,16 @@ def diagnose_change(runner: Runner) -> Diagnosis:
     others = [short_path(file) for file in earlier if file not in code]
     seconds = request.seconds or (None if request.steps else _SECONDS_A_RUN)
     first = runner.run_first(
-        "running", size, with_cprofile=True, seconds=seconds, keeps_new_files=True
+        "running", size, mode="steps", with_cprofile=True, seconds=seconds, keeps_new_files=True
     )
     main = first.checked().measurement.main
     runner.options.setdefault(
         "counted_files", [*{*main.user_files, *code} - {*main.uncounted_files} | {*code}]
     )
     if first.measurement.ending == "stopped" and not request.steps:  # both must do the same work
-        if not (timeline := main_timeline(main)):
+        if not (steps := steps_of(main)):
             raise BadInputError("--against needs a script that ends, or that has steps to stop at.")
-        runner.options |= {"steps": main.counts[timeline.site], "seconds": None}
+        runner.options |= {"steps": main.counts[steps.site], "seconds": None}
     runs: tuple[list[Measurement], list[Measurement]] = ([], [first.measurement])
     result = assess_change(runs, edit, request, others)
     runs[1].clear()
@@ -59,8 +69,30 @@ def diagnose_change(runner: Runner) -> Diagnosis:
             result = assess_change(runs, edit, request, others)
             if result.verdict != "inconclusive" or time.monotonic() > deadline:
                 break
+    if runs[0]:
+        _add_new_leaks(result, runner, first.measurement, earlier)
     result.notes += runner.notes
     return Diagnosis(result, runner.recording, runner.sources, [first])
+
+
+def _add_new_leaks(
+    result: Result, runner: Runner, new: Measurement, earlier: dict[str, str]
+) -> None:
+    """A test's short run stands for a long job, so it is judged as one that was cut short."""
+    request, new = runner.request, replace(new, ending="stopped")
+    if not any(case.leaks for case in cases_in(new, runner.recording, runner.sources)):
+        return
+    old = runner.run(str(request.against), new.size, replaced=earlier, mode="steps").checked()
+    if not leaks_more(old.measurement, new, request.tolerance):
+        result.notes.append(f"Its memory grows as it runs, but no more than in {request.against}.")
+        return
+    CloserLook(runner, new).at_leaks()
+    drift = drift_in(new, runner.recording, request, runner.sources)
+    leaks = [finding for finding in drift.findings if finding.kind == "memory"]
+    others = [each for each in result.findings if not (leaks and each.evidence.more_bytes)]
+    result.findings, doubts = [*others, *leaks], drift.doubts * (not leaks)
+    result.notes += doubts
+    result.verdict = "grows" if result.findings else "inconclusive" if doubts else result.verdict
 
 
 def _earlier_files(runner: Runner) -> dict[str, str]:
@@ -71,7 +103,8 @@ def _earlier_files(runner: Runner) -> dict[str, str]:
     )
     commit = repository and repository.resolve(str(request.against))
     if not (repository and commit):
-        raise BadInputError(f"--against: git knows no commit {request.against!r} here.")
+        hint = _SHALLOW if repository and repository.is_shallow() else ""
+        raise BadInputError(f"--against: git knows no commit {request.against!r} here.{hint}")
     earlier = {}
     for number, file in enumerate(repository.changed_since(commit)):
         if not (is_data(file.name) or file.suffix in _PROSE or file.is_symlink()):

@@ -45,7 +45,8 @@ class FunctionProfile:
             profile.disable()
         if profile and file:
             profile.create_stats()
-            file.write_bytes(marshal.dumps(_without_recorder(profile.stats)))
+            if stats := _without_recorder(profile.stats):  # pstats refuses an empty file
+                file.write_bytes(marshal.dumps(stats))
 
 
 class _Calls:

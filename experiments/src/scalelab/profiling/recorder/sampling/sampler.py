@@ -20,14 +20,15 @@ from .yardstick import Yardstick
 
 # Short runs need fine samples. A longer one still gets more of them, at less cost a second.
 _INTERVALS = {"time": (0.001, 0.01), "steps": (0.002, 0.04), "bytes": (0.01, 0.01)}
-_FINEST, _SAMPLES_BEFORE_SLOWING, _RELAXED = 0.0003, 300, 3
+_FINEST, _SAMPLES_BEFORE_SLOWING = 0.0003, {"time": 300, "steps": 100, "bytes": 300}
 _QUIET_SAMPLES, _WAKING_SECONDS = 10, 0.0004
 
-Charged = Callable[[Entry, Chain, FrameType, float, float, int], None]
+Charged = Callable[[Entry, Chain, FrameType, float, float, float], None]
 
 
 class Sampler:
-    """`on_sample` gets each main-thread sample's CPU time, wall time and page faults.
+    """`on_sample` gets each main-thread sample's CPU time with the kernel's, its waiting
+    and its wall time.
 
     `on_idle` runs after each sample, off the clock.
     """
@@ -38,11 +39,12 @@ class Sampler:
         self.stacks, self.pending = stacks, Pending(stacks)
         self.on_sample: Charged = lambda *_: None
         self.on_idle: Callable[[], None] = lambda: None
-        shortest, self._longest = _INTERVALS[task.mode]
+        mode = "time" if task.inspection else task.mode
+        shortest, self._longest = _INTERVALS[mode]
+        self._before_slowing = _SAMPLES_BEFORE_SLOWING[mode]
+        self._counted_from = 0
         self._shortest = _FINEST if task.is_brief else shortest
         self.count, self.interval, self.wall_off_clock = 0, self._shortest, 0.0
-        self.may_relax = False
-        """While the steps do not slow, there is no line to look for."""
         self._profile, self._notes = profile, notes
         self._main = threading.get_ident()
         # The guard's supervisor sees each signal first, and the kernel counts that as a wait.
@@ -62,6 +64,15 @@ class Sampler:
         signal.signal(signal.SIGPROF, self._on_signal)
         signal.siginterrupt(signal.SIGPROF, wakes)
         self._timer.set(self.interval)
+
+    def begin_finely(self) -> None:
+        """The steps may be short beside what came before them."""
+        self._counted_from = self.count
+
+    def wake_from_waits(self) -> None:
+        """Otherwise a main thread that waits for other threads would never be sampled."""
+        if self._is_running and threading.get_ident() == self._main:
+            signal.siginterrupt(signal.SIGPROF, True)
 
     def stop(self) -> None:
         if self._is_running:
@@ -139,10 +150,12 @@ class Sampler:
             entry = self.stacks.entry(chain)
             self._charge(entry, cpu, wall)
             entry.stack.page_faults += int(faults)
-            entry.stack.idle += max(0.0, wall - own) if waits else 0.0
-            self.on_sample(entry, chain, frame, cpu, wall, int(faults))
-        slowing = max(1, self.count / _SAMPLES_BEFORE_SLOWING)
-        slowing *= _RELAXED if self.may_relax and slowing > 2 else 1
+            entry.stack.idle += (idle := max(0.0, wall - own) if waits else 0.0)
+            # To wait for a library's own threads is no more than their work, on an idle machine.
+            busy = max(0.0, user + system - in_threads) if cpu else 0.0
+            is_pooled = busy - own > max(own, _WAKING_SECONDS) / 4
+            self.on_sample(entry, chain, frame, busy, idle * (not is_pooled), wall)
+        slowing = max(1, (self.count - self._counted_from) / self._before_slowing)
         self.interval = min(self._longest, self._shortest * slowing)
 
     def _sample_threads(self) -> float:
@@ -162,7 +175,7 @@ class Sampler:
                         total += cpu
                         entry = self.stacks.entry(chain, is_main_thread=False)
                         self._charge(entry, cpu, cpu)
-                        self.on_sample(entry, chain, frames[thread.ident], cpu, 0.0, 0)
+                        self.on_sample(entry, chain, frames[thread.ident], cpu, 0.0, 0.0)
                         self._last_work[native] = entry
                     elif chain and (ended := self._last_work.pop(native, None)):
                         total += cpu  # the rest of its task, and not the main thread's wait

@@ -99,7 +99,7 @@ class Stacks:
     def _new_path(self, frame: FrameType | None, inherited: int) -> Chain:
         chain: list[tuple[CodeType, int]] = []
         while frame:
-            chain.append((frame.f_code, frame.f_lineno or frame.f_code.co_firstlineno))
+            chain.append((frame.f_code, frame.f_lineno or _line_before(frame)))
             frame = frame.f_back
         # Kept, or another could take the same id.
         codes = [*{id(code): code for code, _ in chain}.values()]
@@ -137,6 +137,14 @@ class Stacks:
             self.frames.append(frame)
             self.codes.append(code)
         return self._frame_indices[frame]
+
+
+def _line_before(frame: FrameType) -> int:
+    """A loop's jump back may have no line of its own, and a handler often runs just there."""
+    earlier = [
+        line for start, _, line in frame.f_code.co_lines() if line and start <= frame.f_lasti
+    ]
+    return earlier[-1] if earlier else frame.f_code.co_firstlineno
 
 
 class Pending:

@@ -5,7 +5,7 @@ from bisect import insort
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import chain, compress, repeat
+from itertools import chain, compress, islice, repeat
 from types import CodeType, FrameType, SimpleNamespace
 from typing import Any
 
@@ -39,14 +39,14 @@ class Counter:
         self._left = repeat(1, _ENDLESS)
         ones: Iterator[int] = self._left
         if (trips := self._owner.last_step) is not None and self.site.kind != "branch":
-            # Still without any Python code, until the trip after that one arms it.
-            alarm = chain(repeat(0, trips), map(self._wake, [0]), repeat(0))
-            ones = map(max, ones, alarm)
+            # Still without Python code, until the last pass or the trip after the last arms it.
+            quiet = islice(ones, trips - (self.site is BACKWARD))
+            ones = chain(quiet, map(self._wake, islice(ones, 1)), ones)
         self.count, self.through = ones.__next__, partial(compress, selectors=ones)
 
-    def _wake(self, nothing: int) -> int:
+    def _wake(self, one: int) -> int:
         self.is_armed = True
-        return nothing
+        return one
 
     @property
     def value(self) -> int:
@@ -81,6 +81,9 @@ class Counters:
             elif site.kind != "branch":
                 insort(self._repeated[site.file], counter, key=lambda c: (c.site.line, -c.site.end))
         return self._by_site[site]
+
+    def of(self, site: Site) -> Counter | None:
+        return self._by_site.get(site)
 
     def arm(self) -> None:
         for counter in self.all:

@@ -12,26 +12,34 @@ LEAST_STEPS = 13
 # as the batches of an epoch do.
 _SLOW_TRIP, _WHOLE = 0.001, 0.9
 _LASTING = 0.05
-MOST_FOLLOWED = 5
 
 
 class Election:
     def __init__(self, backward: Counter) -> None:
         self.step: Counter | None = None
-        self.followed: list[Counter] = []
+        self._around: list[Counter] = []
         """The step, and what repeats it: that may yet turn out to be the step."""
         self._backward = backward
         self._recent: dict[Chain, float] = defaultdict(float)
         self._seconds: dict[Counter, float] = defaultdict(float)
         self._outer: dict[Counter, Counter | None] = {}
-        self._absent = 0.0
+        self._absent, self._seen = 0.0, set[Counter]()
 
     def note(self, chain: Chain, wall: float) -> None:
+        if chain not in self._recent:
+            self._seen.update(chain.counters)
         self._recent[chain] += wall
 
     def may_be_step(self, counter: Counter) -> bool:
         is_callback = counter.site.kind == "call" and self._seconds.get(counter)
-        return counter in self.followed or bool(is_callback and self.step is None)
+        return counter in self._around or bool(is_callback and self.step is None)
+
+    def counts(self) -> dict[int, int]:
+        return {counter.index: counter.value for counter in (self._backward, *self._seen)}
+
+    def around_and_within(self, counter: Counter) -> set[Counter]:
+        within = (each for each in self._outer if counter in self._outwards(each))
+        return {*self._outwards(counter), *within}
 
     def seconds_in(self, counter: Counter) -> float:
         return self._seconds[counter]
@@ -47,7 +55,7 @@ class Election:
 
     def hold(self) -> None:
         self._elect()
-        self.followed = self._outwards(self.step)[:MOST_FOLLOWED] if self.step else []
+        self._around = self._outwards(self.step) if self.step else []
 
     def _elect(self) -> None:
         recent, self._recent = self._recent, defaultdict(float)

@@ -25,11 +25,12 @@ class Instrumenter:
     """A site appears in the tree as a string constant, which the loader swaps for its counter.
 
     With `can_retire`, each function and loop also keeps its plain form, to run once it is too hot.
+    A comprehension has none, and so is counted only outside them, where it may be the step.
     """
 
     def __init__(self, can_retire: bool) -> None:
         self.sites: list[tuple[SiteKind, int, int]] = []
-        self._can_retire = can_retire
+        self._can_retire, self._depth = can_retire, 0
 
     def module(self, tree: ast.Module) -> ast.Module:
         self._new_site("branch", 1, 1)  # site 0 only lends its `tick`
@@ -44,13 +45,19 @@ class Instrumenter:
                 block.append(self._branch(following, line) if following else _call(0, "tick", line))
         return block
 
+    def _repeated_block(self, statements: list[ast.stmt]) -> list[ast.stmt]:
+        self._depth += 1
+        block = self._block(statements)
+        self._depth -= 1
+        return block
+
     def _statement(self, original: ast.stmt) -> list[ast.stmt]:
         statement, line = self._count_inside(original), original.lineno
         if isinstance(statement, _FUNCTIONS):
             return [self._function(statement)]
         if isinstance(statement, _LOOPS):
             site = self._new_site("loop", line, statement.body[-1].end_lineno or line)
-            statement.body = [*_repeat(site, line), *self._block(statement.body)]
+            statement.body = [*_repeat(site, line), *self._repeated_block(statement.body)]
             statement.orelse = self._branch_block(statement.orelse, line)
             return self._either(site, [statement], [original], line)
         if isinstance(statement, ast.ClassDef | ast.With | ast.AsyncWith):
@@ -77,7 +84,7 @@ class Instrumenter:
         site = self._new_site("call", first, function.end_lineno or first)
         skipped = ast.get_docstring(function, clean=False) is not None
         if body := function.body[skipped:]:
-            counted = [*_repeat(site, first), *self._block(body)]
+            counted = [*_repeat(site, first), *self._repeated_block(body)]
             function.body = [*function.body[:skipped], *self._either(site, counted, body, first)]
         return function
 
@@ -102,7 +109,8 @@ class Instrumenter:
             if hasattr(statement, name):
                 setattr(statement, name, [*map(copy.copy, getattr(statement, name))])
         value = getattr(statement, "value", None)
-        if isinstance(value, ast.expr) and _repeated_part(value):
+        is_counted = not (self._can_retire and self._depth)
+        if is_counted and isinstance(value, ast.expr) and _repeated_part(value):
             value = vars(statement)["value"] = copy.deepcopy(value)
             part, line = _repeated_part(value), vars(statement)["lineno"]
             site = self._new_site("each", line, vars(statement)["end_lineno"])

@@ -1,0 +1,1 @@
+"""What grows, with its line, its cause and its fix. Pure functions of a recording."""

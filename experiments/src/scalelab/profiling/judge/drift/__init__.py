@@ -1,0 +1,1 @@
+"""What grows as one run goes on: leaks and slowdowns."""

@@ -1,0 +1,85 @@
+"""The leaks and slowdowns of one run, in all of its processes."""
+
+from dataclasses import dataclass, field
+
+from scalelab.profiling.judge.drift.books import LEAST_RISE
+from scalelab.profiling.judge.drift.inspected import Inspections
+from scalelab.profiling.judge.drift.leak_findings import Doubt, explain_leaks
+from scalelab.profiling.judge.drift.slowdown_findings import explain_slowdown
+from scalelab.profiling.judge.drift.suspects import Case, cases_in
+from scalelab.profiling.judge.steps import steps_of
+from scalelab.profiling.model.recording import Measurement, Recording
+from scalelab.profiling.model.result import Evidence, Finding
+from scalelab.profiling.model.source import Sources
+from scalelab.profiling.request import Request
+
+_RATES = ("bytes_per_step", "steps_until_full", "bytes_per_second", "seconds_until_full", "memory")
+_LEAST_READINGS = 8
+
+
+@dataclass
+class Drift:
+    cases: list[Case]
+    findings: list[Finding] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+
+    @property
+    def is_all_level(self) -> bool:
+        books = [each for case in self.cases for each in case.books]
+        is_read = len(self.cases[0].process.readings) >= _LEAST_READINGS
+        return is_read and not any(path.goes_on for each in books for path in each.paths)
+
+
+def drift_in(run: Measurement, recording: Recording, request: Request, sources: Sources) -> Drift:
+    drift, answers = Drift(cases_in(run, recording, sources)), list[Finding | Doubt | None]()
+    for case in drift.cases:
+        seen = Inspections(recording.at(run.size, "inspection"), case.process)
+        own = [explain_slowdown(case, seen, sources)] if case.slowdown else []
+        own += [each for books in case.books for each in explain_leaks(books, seen, sources)]
+        for finding in (each for each in own if isinstance(each, Finding)):
+            _per_step_of_the_job(finding.evidence, case, run)
+        answers += [*own, *_too_little_data(case)]
+    for answer in answers:
+        place = answer.place if isinstance(answer, Doubt) else answer
+        if place and request.allows(place.file, place.line):
+            continue
+        if isinstance(answer, Finding):
+            _add(answer, drift.findings)
+        elif answer and answer not in drift.doubts:
+            drift.doubts.append(answer)
+    # What slows beside a known holder is most likely its doing.
+    drift.findings.sort(key=lambda finding: not finding.evidence.holder)
+    return drift
+
+
+def _add(finding: Finding, findings: list[Finding]) -> None:
+    """One holder may show in both time and memory, and one line may feed several."""
+    for earlier in findings:
+        is_same_line = (earlier.file, earlier.line) == (finding.file, finding.line)
+        if is_same_line or earlier.evidence.holder == finding.evidence.holder:
+            for name in _RATES if not earlier.evidence.bytes_per_second else ():
+                setattr(earlier.evidence, name, getattr(finding.evidence, name))
+            earlier.evidence.holder = earlier.evidence.holder or finding.evidence.holder
+            return
+    findings.append(finding)
+
+
+def _per_step_of_the_job(evidence: Evidence, case: Case, run: Measurement) -> None:
+    """A worker's own steps are items."""
+    own, jobs = steps_of(case.process), steps_of(run.main)
+    if own and jobs and not case.process.is_main:
+        items = own.done(own.readings[-1]) / jobs.done(jobs.readings[-1])
+        evidence.seconds_per_execution = [items * each for each in evidence.seconds_per_execution]
+        if evidence.bytes_per_step and evidence.steps_until_full is not None:
+            evidence.bytes_per_step = round(items * evidence.bytes_per_step)
+            evidence.steps_until_full = round(evidence.steps_until_full / items)
+
+
+def _too_little_data(case: Case) -> list[Doubt]:
+    for books in case.books:
+        inside = [r.usage for r in books.process.readings if books.start <= r.seconds <= books.end]
+        lowest = books.lowest(lambda usage: usage.in_use + usage.device)
+        rise = inside[-1].in_use + inside[-1].device - lowest[0][1] if inside and lowest else 0
+        if len(lowest) < _LEAST_READINGS and rise >= LEAST_RISE and books.steps:
+            return [Doubt("Memory rose, but could be read too few times to tell how. Run longer.")]
+    return []

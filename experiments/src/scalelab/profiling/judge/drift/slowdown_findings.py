@@ -1,0 +1,172 @@
+"""Turns a slowdown into a finding: the line that goes through what grows, or that feeds it."""
+
+import ast
+
+from scalelab.profiling.judge import causes as by_size
+from scalelab.profiling.judge.causes import Cause
+from scalelab.profiling.judge.constants import SLOWDOWN
+from scalelab.profiling.judge.drift import causes
+from scalelab.profiling.judge.drift.holders import Holder
+from scalelab.profiling.judge.drift.inspected import Inspections, feeding_frames
+from scalelab.profiling.judge.drift.leak_findings import Doubt
+from scalelab.profiling.judge.drift.slowdowns import (
+    Slowdown,
+    find_slowdown,
+    gain,
+    names_in,
+    seconds_around,
+)
+from scalelab.profiling.judge.drift.suspects import FIRST_CUT, TIMED, Case
+from scalelab.profiling.judge.lines import callers, library_chain, line_at
+from scalelab.profiling.model.result import Evidence, Finding, Proof
+from scalelab.profiling.model.source import Sources, Statement
+from scalelab.profiling.recorder.recording import Operand, Process
+from scalelab.reports.profile_wording import change, duration
+
+# A cut must take back this share of what the line had gained by then.
+_LEAST_TAKEN_BACK = 0.3
+
+
+def is_proven(case: Case, seen: Inspections, sources: Sources) -> bool:
+    return bool(case.slowdown and _proof(case, case.slowdown, seen, sources))
+
+
+def is_settled(case: Case, seen: Inspections, sources: Sources) -> bool:
+    """Whether it is no busy machine's doing: it was proven, or seen again."""
+    slowdown = case.slowdown
+    assert slowdown
+    if is_proven(case, seen, sources):
+        return True
+    again = [(p, slowdown.steps_in(p)) for p in seen.processes if not p.inspected]
+    found = (steps and find_slowdown(process, steps, sources) for process, steps in again)
+    trends = [slowdown.trend, *(each.trend for each in found if each and each.is_clear)]
+    return slowdown.is_clear and len(trends) > 1 and any(trend.goes_on for trend in trends)
+
+
+def explain_slowdown(case: Case, seen: Inspections, sources: Sources) -> Finding | Doubt | None:
+    """None if a second run did not slow down."""
+    slowdown = case.slowdown
+    assert slowdown
+    if not is_settled(case, seen, sources):
+        was_repeated = any(not process.inspected for process in seen.processes)
+        is_noise = was_repeated or not slowdown.is_clear
+        return None if is_noise else _doubt(slowdown, "A busy machine could do that.", sources)
+    proven = _proof(case, slowdown, seen, sources)
+    holders, proof = proven or (unproven_holders(case, seen, sources), None)
+    statements = slowdown.statements(sources)
+    # Of several, one that the slow line feeds itself only follows from the others.
+    holder = min(
+        holders, key=lambda h: _feeder(h, seen, sources) in (None, *statements), default=None
+    )
+    if holder and holder.heap_path.limit:
+        return _doubt(slowdown, f"{holder.name} is still filling. Run it for longer.", sources)
+    if not holder and _inputs_grow(statements, case.process):
+        return _doubt(slowdown, "The arrays that it works on have grown too.", sources)
+    return _finding(slowdown, holder, proof, seen, sources)
+
+
+def _proof(
+    case: Case, slowdown: Slowdown, seen: Inspections, sources: Sources
+) -> tuple[list[Holder], Proof] | None:
+    """The holders whose cutting back made the line quicker again."""
+    span, line = slowdown.trend.end - slowdown.trend.start, slowdown.own[-1].key
+    others = [holder for holder in case.lengthening if holder not in case.named]
+    others.sort(key=lambda holder: holder.first.length - holder.last.length)
+    for process in (each for each in seen.processes if each.inspected):
+        cuts = {each.path: each.cut_at for each in process.inspected if each.cut_at is not None}
+        for group in (case.named, others):
+            cut, steps = [h for h in group if h.path in cuts], slowdown.steps_in(process)
+            if cut and steps:
+                timed = seconds_around(
+                    process, steps, sources, line, cuts[cut[0].path], TIMED * span
+                )
+                gained = FIRST_CUT * slowdown.trend.rise
+                if timed and _is_taken_back(timed[0], timed[1], gained):
+                    proof = Proof(seconds_per_execution=timed, change="cut_back", verdict="ok")
+                    return cut, proof
+    return None
+
+
+def _is_taken_back(before: float, after: float, gained: float) -> bool:
+    """The machine may be quicker or slower than in the first run, so the line's own time counts."""
+    least = max(SLOWDOWN * before, _LEAST_TAKEN_BACK * min(gained, before))
+    return before > _LEAST_TAKEN_BACK * gained and before - after >= least
+
+
+def unproven_holders(case: Case, seen: Inspections, sources: Sources) -> list[Holder]:
+    """Those that could not be cut, or that the script did not survive. An array that is merely
+    larger each time, as a batch may be, holds nothing."""
+    has_failed = any(each.inspected and each.ending == "finished" for each in seen.processes)
+    return [
+        holder
+        for holder in case.named
+        if seen.of(holder).cut_at is None or has_failed
+        if not holder.is_rebound or holder.marks or _is_self_fed(holder, seen, sources)
+    ]
+
+
+def _finding(
+    slowdown: Slowdown,
+    holder: Holder | None,
+    proof: Proof | None,
+    seen: Inspections,
+    sources: Sources,
+) -> Finding:
+    statements, own = slowdown.statements(sources), slowdown.own
+    naming = [
+        at for at, s in enumerate(statements) if holder and names_in(s) & {*holder.names[-1:]}
+    ]
+    blamed, statement = own[(naming or [-1])[-1]], statements[(naming or [-1])[-1]]
+    shows, at = line_at(sources, statement.file, statement.line), slowdown.chain.index(blamed)
+    evidence = Evidence(seconds_per_execution=[amount.value for amount in blamed.amounts])
+    evidence.share = round(min(1, gain(blamed) / slowdown.trend.level), 3)
+    cause, place, frames = causes.UNKNOWN_SLOWDOWN, shows, []
+    if holder:
+        evidence.holder, frames = holder.description, feeding_frames(holder, seen.of(holder))
+        fed_at = line_at(sources, *frames[-1][:2]) if frames else None
+        # Data is gathered on purpose, so a line that asks it a question is the one to change.
+        asks = bool(naming) or not isinstance(statement.node, ast.Expr)
+        if fed_at and ((known := causes.known_cause(holder)) or not asks):
+            cause, place = causes.about(known or causes.FED, holder), fed_at
+        else:
+            cause, evidence.fed_at = _cause_of_asking(holder, statement, seen, sources), fed_at
+    finding = cause.at(place, "time", evidence, shows)
+    if place == shows:
+        finding.called_from = callers(sources, [node.key for node in slowdown.chain[:at]])
+    finding.inside = library_chain([node.key for node in slowdown.chain[at:]])
+    finding.proof = proof
+    return finding
+
+
+def _cause_of_asking(
+    holder: Holder, statement: Statement, seen: Inspections, sources: Sources
+) -> Cause:
+    if holder.is_rebound and _feeder(holder, seen, sources) is statement:
+        return by_size.ACCUMULATION
+    operands = dict.fromkeys(statement.reads, Operand(holder.heap_path.type, []))
+    is_searched = by_size.Clues(statement, set(), operands, is_repeated=True).searches_a_sequence
+    return by_size.MEMBERSHIP if is_searched else by_size.HISTORY
+
+
+def _feeder(holder: Holder, seen: Inspections, sources: Sources) -> Statement | None:
+    frames = seen.of(holder).fed_at
+    return sources.statement(*frames[-1][:2]) if frames else None
+
+
+def _is_self_fed(holder: Holder, seen: Inspections, sources: Sources) -> bool:
+    feeder = _feeder(holder, seen, sources)
+    return bool(feeder and names_in(feeder).intersection(holder.names))
+
+
+def _inputs_grow(statements: list[Statement], process: Process) -> bool:
+    operands = (each for s in statements for each in process.operands.get(s.scope, {}).values())
+    return any(operand.growth > 1 + SLOWDOWN for operand in operands)
+
+
+def _doubt(slowdown: Slowdown, why: str, sources: Sources) -> Doubt:
+    slow = slowdown.own[-1]
+    place = line_at(sources, slow.key.file, slow.key.line)
+    seconds = change([amount.value for amount in slow.amounts], duration)
+    doubt = Doubt(f"{place.file}:{place.line} takes {seconds} a step, from early to late. {why}")
+    doubt.place = place
+    return doubt

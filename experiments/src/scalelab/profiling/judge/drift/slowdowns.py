@@ -1,0 +1,159 @@
+"""Whether the steps keep getting slower, at which line, and what that line may be going through."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import chain as joined
+from itertools import pairwise
+from math import exp, log
+from statistics import median
+
+from scalelab.profiling.judge.constants import CARRIES, SLOWDOWN
+from scalelab.profiling.judge.drift.holders import Holder
+from scalelab.profiling.judge.lines import descend
+from scalelab.profiling.judge.sizes.expectation import is_backward
+from scalelab.profiling.judge.steps import Steps, after_warm_up
+from scalelab.profiling.judge.trend import Point, Trend, trend_of
+from scalelab.profiling.model.source import Sources, Statement
+from scalelab.profiling.model.tree import Amount, Key, Node, Paths
+from scalelab.profiling.recorder.recording import Process, Reading
+
+_STRETCHES = 12
+
+Stretch = list[tuple[Reading, int]]
+"""Readings, each with the steps that ended in it."""
+
+
+@dataclass
+class Slowdown:
+    process: Process
+    steps: Steps
+    trend: Trend
+    """Of the seconds a step, against the steps done."""
+    chain: list[Node]
+    """Down to the deepest frame that carries it. Each has an early and a late step's seconds."""
+
+    @property
+    def own(self) -> list[Node]:
+        return [node for node in self.chain if node.key.kind == "statement"]
+
+    @property
+    def is_clear(self) -> bool:
+        """Otherwise noise may hide its course, and only a cut that makes it quicker shows it."""
+        return self.trend.rises > 1
+
+    def steps_in(self, process: Process) -> Steps | None:
+        return self.steps.same_in(self.process, process)
+
+    def statements(self, sources: Sources) -> list[Statement]:
+        return [sources.statement(node.key.file, node.key.line) for node in self.own]
+
+
+def gain(node: Node) -> float:
+    return node.amounts[1].value - node.amounts[0].value
+
+
+def find_slowdown(process: Process, steps: Steps, sources: Sources) -> Slowdown | None:
+    first, last = steps.done(steps.readings[0]), steps.done(steps.readings[-1])
+    start, timer = after_warm_up(first, last), _Timer(process, steps, sources)
+    ends = [start + (last - start) * number / _STRETCHES for number in range(_STRETCHES + 1)]
+    stretches = {(a + b) / 2: s for a, b in pairwise(ends) if (s := timer.between(a, b))}
+    whole = [(done, timer.seconds(stretch)) for done, stretch in stretches.items()]
+    trend = _trend_of_times(whole)
+    begun = [s for done, s in stretches.items() if done >= trend.start or not trend.goes_on]
+    third = max(1, len(begun) // 3)
+    root = timer.tree([*joined(*begun[:third])], [*joined(*begun[-third:])])
+    chain = descend(max(root.children.values(), key=gain), gain).lineage() if root.children else []
+    if not (own := [node.key for node in chain if node.key.kind == "statement"]):
+        return None
+    if not trend.goes_on:
+        # A busy machine slows the rest of the step as much, and may hide the rise or mimic it.
+        line = [timer.seconds(stretch, own[-1]) for stretch in stretches.values()]
+        rests = [total - part for (_, total), part in zip(whole, line, strict=True)]
+        if min(rests) > SLOWDOWN / 2 * max(line):
+            scaled = [
+                median(rests) * (1 + part / rest) for part, rest in zip(line, rests, strict=True)
+            ]
+            beside = _trend_of_times([*zip(stretches, scaled, strict=True)])
+            trend = beside if beside.goes_on else trend
+    matters = min(trend.rise, 2 * gain(chain[0])) >= SLOWDOWN * trend.level
+    return Slowdown(process, steps, trend, chain) if matters else None
+
+
+def _trend_of_times(points: list[Point]) -> Trend:
+    """A clock's noise is a share of what it reads, so the rule is applied to logarithms."""
+    trend = trend_of([(done, log(seconds)) for done, seconds in points if seconds])
+    return trend._replace(level=exp(trend.level), rise=exp(trend.level) * (1 - exp(-trend.rise)))
+
+
+def seconds_around(
+    process: Process, steps: Steps, sources: Sources, line: Key, moment: float, reach: float
+) -> list[float]:
+    """What the line took a step, in so many steps before that moment and in those after."""
+    timer, done = _Timer(process, steps, sources), steps.done_at(moment)
+    sides = timer.between(done - reach, done), timer.between(done, done + reach + 1)
+    return [timer.seconds(side, line) for side in sides] if all(sides) else []
+
+
+def named_by(slowdown: Slowdown, holders: list[Holder], sources: Sources) -> list[Holder]:
+    """Those that the slow code mentions, with the nearest to it first. Only a proof says more."""
+    if any(is_backward(node.key.file) for node in slowdown.chain):
+        return [holder for holder in holders if {"graph", "callables"} & holder.marks]
+    gains: dict[Key, float] = defaultdict(float)
+    for node in slowdown.chain[-1].walk():
+        gains[node.key] += gain(node)
+    below = [key for key in gains if gains[key] >= CARRIES * gain(slowdown.chain[-1])]
+    mentions = []
+    for key in [*below, *(node.key for node in reversed(slowdown.chain))]:
+        if key.kind == "function":
+            mentions.append({*slowdown.process.code_names.get(f"{key.file}:{key.first_line}", ())})
+        elif key.is_users:
+            mentions.append(names_in(sources.statement(key.file, key.line)))
+    named = (h for names in mentions for h in holders if names.intersection(h.names[-1:]))
+    return [*{holder.path: holder for holder in named}.values()]
+
+
+def names_in(statement: Statement) -> set[str]:
+    return {name.rpartition(".")[2] for name in statement.reads}
+
+
+class _Timer:
+    """CPU time is taken as if the machine had always run at its usual speed. Waiting counts too."""
+
+    def __init__(self, process: Process, steps: Steps, sources: Sources) -> None:
+        self._process, self._steps, self._paths = process, steps, Paths(sources)
+        read = [each.yardstick for each in steps.readings if each.yardstick and not each.is_slowed]
+        self._usual = median(read or [0])
+        self._keys: dict[int, tuple[Key, ...]] = {}
+
+    def between(self, start: float, end: float) -> Stretch:
+        """Empty unless a whole step ended in it. A reading belongs to the step that ends next."""
+        stretch, waiting, done = list[tuple[Reading, int]](), [], self._steps.done
+        for before, after in pairwise(self._steps.readings):
+            waiting.append((after, done(after) - done(before)))
+            if done(after) > done(before):
+                is_clean = not any(reading.is_slowed for reading, _ in waiting)
+                stretch += waiting if start < done(after) <= end and is_clean else []
+                waiting = []
+        return stretch
+
+    def seconds(self, stretch: Stretch, line: Key | None = None) -> float:
+        return sum(spent for keys, spent in self._spent(stretch) if not line or line in keys)
+
+    def tree(self, *stretches: Stretch) -> Node:
+        root = Node.root(len(stretches))
+        for column, stretch in enumerate(stretches):
+            for keys, spent in self._spent(stretch):
+                root.add(keys, column, Amount(spent))
+        return root
+
+    def _spent(self, stretch: Stretch) -> list[tuple[tuple[Key, ...], float]]:
+        """A step's share of each stack that runs the user's code."""
+        steps, spent = sum(ended for _, ended in stretch), []
+        for reading, _ in stretch:
+            speed = self._usual / reading.yardstick if reading.yardstick else 1.0
+            for index, (cpu, idle, _) in reading.stacks.items():
+                if index not in self._keys:
+                    self._keys[index] = self._paths.of(self._process, self._process.stacks[index])
+                if self._keys[index]:
+                    spent.append((self._keys[index], (cpu * speed + idle) / steps))
+        return spent

@@ -1,0 +1,1 @@
+"""Weighs what is alive, by its path from a root, and looks closer at a path when it is told to."""

@@ -1,0 +1,16 @@
+"""Whatever holds it, how much, how often, in which thread or process and from when on."""
+
+import pytest
+from programs import Program
+
+
+@pytest.mark.parametrize("program", [*map(Program.draw, range(12))], ids=str)
+def test_the_holder_and_the_rate_are_the_known_ones(profile, program):
+    record = profile(program.source, sizes="", args=[]).record
+    if program.key != "leaks":
+        assert record["verdict"] == "ok", record["notes"]
+        return
+    [finding] = record["findings"]
+    assert (finding["line"], program.name in finding["evidence"]["holder"]) == (program.line, True)
+    assert finding["evidence"]["bytes_per_step"] == pytest.approx(program.size, rel=0.35)
+    assert finding["proof"]["freed_bytes"] > 20 * program.size
