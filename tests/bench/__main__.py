@@ -3,7 +3,15 @@
 import sys
 from importlib import import_module
 
-BENCHMARKS = ("environments", "guard", "profiler", "one_run", "pipelines", "scores")
+BENCHMARKS = (
+    "environments",
+    "guard",
+    "profiler",
+    "one_run",
+    "released_leaks",
+    "pipelines",
+    "scores",
+)
 
 chosen = sys.argv[1:] or BENCHMARKS
 if unknown := set(chosen) - set(BENCHMARKS):

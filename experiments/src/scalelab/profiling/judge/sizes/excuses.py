@@ -100,7 +100,8 @@ def _takes_a_column_a_trip(loop: Loop) -> bool:
 
 
 def _makes_a_share_a_trip(loop: Loop) -> bool:
-    """All of its trips together come to one pass over the data, and use none from outside."""
+    """It uses no data from outside, and all of its trips together come to one pass over the data.
+    A comprehension keeps what each trip makes, so there they are the data, however many passes."""
     comparison = loop.comparison
     made = {name for statement in loop.body for name in statement.assigns}
     used = {name for s in loop.reached if s in loop.body for name in s.reads} & loop.growing.keys()
@@ -116,7 +117,8 @@ def _makes_a_share_a_trip(loop: Loop) -> bool:
         if small and large and comparison.grows(small, large)
     ]
     passes = max(rows, default=0) / (comparison.sizes.large - comparison.sizes.small)
-    return used <= made and math.isclose(passes, 1, abs_tol=MARGIN)
+    is_kept = loop.site.kind == "each" and passes > 0
+    return used <= made and (is_kept or math.isclose(passes, 1, abs_tol=MARGIN))
 
 
 def _sweeps_the_data(loop: Loop) -> bool:
@@ -173,7 +175,7 @@ _EXCUSES: list[tuple[Callable[[Loop], bool], str]] = [
     (_is_handed_its_data, "each trip is handed its own part of the data"),
     (_reads_a_file_a_trip, "each trip has a file of its own"),
     (_takes_a_column_a_trip, "each trip takes one column"),
-    (_makes_a_share_a_trip, "its trips add up to one pass over the data"),
+    (_makes_a_share_a_trip, "its trips together make the data, or go through it once"),
     (_sweeps_the_data, "each trip sweeps all rows in an inner loop, as an epoch does"),
     (_is_short, "it has few trips and draws no batch, as with folds or seeds"),
 ]
