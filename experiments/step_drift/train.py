@@ -34,6 +34,8 @@ for step in range(1, STEPS + 1):
     held_out_total += held_out if args.keep_graph else held_out.item()
 
     history.append(errors.detach())
-    ranked = torch.cat(history if args.score_history else history[-10:]).sort().values
+    ranked = torch.cat(history).sort().values
+    if not args.score_history:
+        del history[:-10]
     if step % 100 == 0:
         print(f"step {step}: held out {held_out_total / step:.3f}, worst {ranked[-1]:.3f}")

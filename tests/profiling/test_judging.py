@@ -186,7 +186,7 @@ def test_work_in_one_step_of_twenty_counts_and_rare_work_is_listed(script, times
             ("table", "DataFrame", [1000, 30], [4000, 30]),
             "one column",
         ),
-        ("for k in shards:\n    part = work(k)", ("part", "ndarray", [50], [200]), "one pass"),
+        ("for k in shards:\n    part = work(k)", ("part", "ndarray", [50], [200]), "it once"),
         ("for k in shards:\n    part = work(k)", ("part", "ndarray", [1000], [4000]), None),
         (
             "for row in rows:\n    work(table[row])",

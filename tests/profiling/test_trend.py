@@ -116,6 +116,21 @@ def test_a_finding_that_fails_its_proof_is_none():
     assert (result.verdict, "freed next to nothing" in result.notes[0]) == ("inconclusive", True)
 
 
+@pytest.mark.parametrize(("rate", "verdict"), [(100 * MB, "inconclusive"), (0, "ok")])
+def test_a_rise_that_was_hardly_read_is_never_ok(rate, verdict):
+    made = process(held=lambda t: rate * t)
+    made.readings[3:-1], made.paths = [], []
+    assert assess(made).verdict == verdict
+
+
+def test_free_room_that_small_kept_blocks_split_up_is_a_doubt_that_names_them():
+    made = process(held=lambda t: MB * t)
+    for each in made.readings:
+        each.usage = each.usage._replace(resident=round(100 * MB * each.seconds))
+    result = assess(made)
+    assert (result.verdict, "as in kept (list)" in result.notes[0]) == ("inconclusive", True)
+
+
 def test_the_books_balance():
     [books] = books_of(process(held=lambda t: 100 * MB * t, native=300 * MB), was_cut_short=True)
     parts = {name: books.balance[name] for name in ("paths", "garbage", "native", "allocator")}

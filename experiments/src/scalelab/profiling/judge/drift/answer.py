@@ -11,6 +11,7 @@ from scalelab.profiling.judge.steps import steps_of
 from scalelab.profiling.model.recording import Measurement, Recording
 from scalelab.profiling.model.result import Evidence, Finding
 from scalelab.profiling.model.source import Sources
+from scalelab.profiling.recorder.recording import Usage
 from scalelab.profiling.request import Request
 
 _RATES = ("bytes_per_step", "steps_until_full", "bytes_per_second", "seconds_until_full", "memory")
@@ -77,9 +78,18 @@ def _per_step_of_the_job(evidence: Evidence, case: Case, run: Measurement) -> No
 
 def _too_little_data(case: Case) -> list[Doubt]:
     for books in case.books:
-        inside = [r.usage for r in books.process.readings if books.start <= r.seconds <= books.end]
-        lowest = books.lowest(lambda usage: usage.in_use + usage.device)
-        rise = inside[-1].in_use + inside[-1].device - lowest[0][1] if inside and lowest else 0
-        if len(lowest) < _LEAST_READINGS and rise >= LEAST_RISE and books.steps:
+        if not books.steps or len(books.lowest(_in_use)) >= _LEAST_READINGS:
+            continue
+        read = [(each.seconds, _in_use(each.usage)) for each in books.steps.readings]
+        first = next((held for seconds, held in read[:-1] if seconds >= books.start), None)
+        rise = read[-1][1] - (read[-2:][0][1] if first is None else first)
+        if (
+            max(rise, sum(each.rise for each in books.paths if each.course == "level"))
+            >= LEAST_RISE
+        ):
             return [Doubt("Memory rose, but could be read too few times to tell how. Run longer.")]
     return []
+
+
+def _in_use(usage: Usage) -> int:
+    return usage.in_use + usage.device

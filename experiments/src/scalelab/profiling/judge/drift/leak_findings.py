@@ -37,7 +37,7 @@ def explain_leaks(books: Books, seen: Inspections, sources: Sources) -> Iterator
         own = [frame for frame in native.frames if frame.is_users] if native else []
         place = place or (line_at(sources, *own[-1][:2]) if own else None)
         if why := _why_in_doubt(leak, holder, books, seen) or (
-            not place and _why_no_line(leak, seen)
+            not place and _why_no_line(leak, books, seen)
         ):
             name = holder.description if holder else _RESTS[leak.rest or "native"]
             where = f" at {place.file}:{place.line}" if place else ""
@@ -87,7 +87,13 @@ def _has_failed_its_proof(leak: Growth, holder: Holder, seen: Inspections) -> bo
     return can_tell and seen.freed_in_all < _LEAST_FREED * leak.rise / 2
 
 
-def _why_no_line(leak: Growth, seen: Inspections) -> str:
+def _why_no_line(leak: Growth, books: Books, seen: Inspections) -> str:
+    growing = [each.holder for each in books.paths if each.holder and each.course != "stopped"]
+    if leak.rest == "allocator" and growing:
+        return (
+            f"Small blocks that are kept, as in {growing[0].description}, can split up its free "
+            "room. Try keeping plain numbers there, or filling one array."
+        )
     if leak.rest == "native" and seen.native_leaks is None:
         return "To follow it to a line, install memray where the script runs."
     return "No line was seen to keep it."

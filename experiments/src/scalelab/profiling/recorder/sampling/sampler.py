@@ -22,6 +22,9 @@ from .yardstick import Yardstick
 _INTERVALS = {"time": (0.001, 0.01), "steps": (0.002, 0.04), "bytes": (0.01, 0.01)}
 _FINEST, _SAMPLES_BEFORE_SLOWING = 0.0003, {"time": 300, "steps": 100, "bytes": 300}
 _QUIET_SAMPLES, _WAKING_SECONDS = 10, 0.0004
+# A signal that comes just before a wait begins wakes nobody, so it is sent again. Native code may
+# start its wait afresh each time, so that is soon only in those of these modules.
+_AGAIN, _AGAIN_SOON, _WAITING_MODULES = 0.25, 0.01, ("threading", "selectors")
 
 Charged = Callable[[Entry, Chain, FrameType, float, float, float], None]
 
@@ -51,6 +54,7 @@ class Sampler:
         self._waits_for_signal = bool(task.plan and is_supervised(task.plan))
         self._suspensions, self._is_due, self._is_running = 0, False, False
         self._quiet, self.pool_seconds = 0, 0.0
+        self._wakes = self._is_in_python_wait = False
         self._thread_clocks: dict[int, float] = {}
         self._last_work: dict[int, Entry] = {}
         self._yardstick = Yardstick()
@@ -60,10 +64,11 @@ class Sampler:
 
     def start(self, wakes: bool) -> None:
         """With `wakes` it breaks into any wait, so that no other Python handler is left pending."""
-        self._timer, self._is_running = Timer(repeats=wakes), True
+        self._timer, self._is_running = Timer(), True
+        self._wakes = wakes
         signal.signal(signal.SIGPROF, self._on_signal)
         signal.siginterrupt(signal.SIGPROF, wakes)
-        self._timer.set(self.interval)
+        self._set_timer(self.interval)
 
     def begin_finely(self) -> None:
         """The steps may be short beside what came before them."""
@@ -73,6 +78,9 @@ class Sampler:
         """Otherwise a main thread that waits for other threads would never be sampled."""
         if self._is_running and threading.get_ident() == self._main:
             signal.siginterrupt(signal.SIGPROF, True)
+            if not self._wakes:
+                self._wakes = True
+                self._set_timer(self.interval)
 
     def stop(self) -> None:
         if self._is_running:
@@ -108,9 +116,13 @@ class Sampler:
                 if self._is_due and self._is_running:
                     self._is_due = False
                     # Uneven, so that it cannot keep time with a loop.
-                    self._timer.set(self.interval * (0.5 + self.count * 0.618 % 1))
+                    self._set_timer(self.interval * (0.5 + self.count * 0.618 % 1))
             elif self._suspensions:
                 self._suspensions -= 1
+
+    def _set_timer(self, seconds: float) -> None:
+        again = _AGAIN_SOON if self._is_in_python_wait else _AGAIN
+        self._timer.set(seconds, again * self._wakes)
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
         self._is_due = True
@@ -135,6 +147,7 @@ class Sampler:
         wall, user, system, faults, own, waits = map(sub, now, last)
         waits = max(0.0, waits - self._waits_for_signal)
         self._last, self.count = now, self.count + 1
+        self._is_in_python_wait = frame.f_globals.get("__name__") in _WAITING_MODULES
         self.yardstick = self._yardstick.since_last_sample(now[0])
         # Past a threshold of the allocator, the kernel maps and frees fresh pages for each large
         # array, in any script. So its time counts only in stretches without page faults.

@@ -1,7 +1,7 @@
-"""A timer that sends the main thread one SIGPROF each time that it is set.
+"""A timer that sends the main thread a SIGPROF each time that it is set.
 
 It follows the wall clock, since CPU timers tick only every 4 ms and never while the script waits.
-Only the handler sets it again, so a native call is interrupted once at most.
+Only the handler sets it again, so a native call is as a rule interrupted once at most.
 """
 
 import signal
@@ -10,13 +10,12 @@ import sys
 import threading
 import time
 
-_SIGEV_THREAD_ID, _AGAIN_NS = 4, 250_000_000
+_SIGEV_THREAD_ID = 4
 
 
 class Timer:
-    def __init__(self, repeats: bool) -> None:
-        """If it `repeats`, it goes on slowly while the handler does not run."""
-        self._id, self._again_ns = None, _AGAIN_NS * repeats
+    def __init__(self) -> None:
+        self._id = None
         if sys.platform == "linux":
             import ctypes
 
@@ -28,11 +27,10 @@ class Timer:
             if not self._clock.timer_create(time.CLOCK_MONOTONIC, event, ctypes.byref(identifier)):
                 self._id = identifier
 
-    def set(self, seconds: float) -> None:
-        """Zero stops it. It must be less than a second."""
+    def set(self, seconds: float, again: float = 0.0) -> None:
+        """Zero stops it. It goes off `again` while the handler does not run. Both are under 1 s."""
         if self._id is None:
             signal.setitimer(signal.ITIMER_PROF, seconds)
         else:
-            self._clock.timer_settime(
-                self._id, 0, struct.pack("4l", 0, self._again_ns, 0, int(seconds * 1e9)), None
-            )
+            times = struct.pack("4l", 0, int(again * 1e9), 0, int(seconds * 1e9))
+            self._clock.timer_settime(self._id, 0, times, None)
