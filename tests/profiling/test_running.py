@@ -338,3 +338,9 @@ def test_one_file_that_is_removed_at_the_end_is_not_a_file_for_each_step(profile
         os.remove(path)
     """
     assert [f["line"] for f in profile(source, sizes="2k,32k").record["findings"]] == [7]
+
+
+def test_torch_is_seeded_on_devices_too(profile):
+    """A seed for CUDA waits in this queue until CUDA starts."""
+    done = profile("import torch\nprint(any(torch.cuda._lazy_seed_tracker.get_calls()))")
+    assert done.log(400).strip() == "True"

@@ -71,7 +71,7 @@ class Probe:
             seed = rank or 0
             random.seed(seed)
             self._hooks.after("numpy.random", lambda module: module.seed(seed))
-            self._hooks.after("torch", lambda module: module.default_generator.manual_seed(seed))
+            self._hooks.after("torch", lambda module: module.manual_seed(seed))
         self._hooks.after("torch", self._on_torch)
         self._hooks.after("jax", _wait_for_each_call)
         if self._task.size is None:
