@@ -30,7 +30,7 @@ pack_variables := OUTPUT RESULTS_DIR RUN WITH_DATA
 unpack_variables := INPUT RESULTS_DIR
 unname_variables := RESULTS_DIR RUN
 view_variables := RESULTS_DIR RUN
-reproduce_variables := INTERPRETER NETWORK OVERWRITE PARAMS RESULTS_DIR RUN
+reproduce_variables := CODE INTERPRETER NETWORK OVERWRITE PARAMS RESULTS_DIR RUN
 report_variables := RESULTS_DIR
 env_variables := VENV
 env-check_variables := VENV
@@ -161,8 +161,8 @@ pack: ready ## Put a run in one zip file, for a colleague: RUN= [WITH_DATA=1] [O
 unpack: ready ## Add a packed run to your own: INPUT=
 	@$(SCALELAB) unpack $(results_options) -- $(call text,INPUT)
 
-reproduce: ready ## Run a recorded run again and compare: RUN= [NETWORK=1]
-	@$(SCALELAB) reproduce $(results_options) $(risk_options) $(call option,--params,PARAMS) \
+reproduce: ready ## Run a recorded run again and compare: RUN= [CODE=recorded] [NETWORK=1]
+	@$(SCALELAB) reproduce $(call option,--code,CODE) $(results_options) $(risk_options) $(call option,--params,PARAMS) \
 	  $(call option,--python,INTERPRETER) -- $(call text,RUN)
 
 report: ready ## List every run in results/index.html

@@ -16,7 +16,7 @@ AFTER_TORCH = (f"{RECORDER}.sampling.values", f"{RECORDER}.heap.tensors")
 BORROWING = (f"{RECORDER}.cutting", f"{RECORDER}.notebook", f"{RECORDER}.heap.native")
 
 # Each part, with the parts that it may import. `tabular` is the example Kedro project.
-BASICS = {"errors", "validation", "workspace", "scalelab_env"}
+BASICS = {"errors", "inputs", "validation", "workspace", "scalelab_env"}
 RECORDS = {"runs", "reports", *BASICS}
 MAY_IMPORT = {
     "cli": {
@@ -41,6 +41,7 @@ MAY_IMPORT = {
     "runs": BASICS,
     "scaffold": BASICS,
     "tables": {"errors", "validation"},
+    "inputs": set(),
     "validation": set(),
     "errors": set(),
     "workspace": {"errors"},
@@ -50,7 +51,7 @@ MAY_IMPORT = {
 }
 EXTRAS = {
     *("chardet", "dask", "distributed", "filelock", "kedro", "kedro_datasets"),
-    *("numpy", "openpyxl", "pandas", "pyarrow", "sklearn", "torch", "yaml"),
+    *("numpy", "openpyxl", "pandas", "pyarrow", "sklearn", "torch"),
 }
 
 

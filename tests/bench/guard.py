@@ -10,6 +10,8 @@ from statistics import median
 from timing import run_timed
 
 from scalelab.guard.written import WrittenFiles
+from scalelab.inputs.frozen import Frozen
+from scalelab.profiling.measure.code import FrozenCode
 from scalelab.profiling.measure.session import Session
 from scalelab.profiling.request import Request
 
@@ -26,7 +28,7 @@ for n in range(20_000):
 def measurements(folder, repeats, **options):
     """The wall time of each, with the guard's work before and after it."""
     request = Request(["job.py"], [1, 2], cwd=folder, **options)
-    with Session(request, WrittenFiles(Path(folder, "run"))) as session:
+    with Session(request, WrittenFiles(Path(folder, "run")), FrozenCode(Frozen())) as session:
         for _ in range(repeats):
             started = time.perf_counter()
             session.measure(request, 1)

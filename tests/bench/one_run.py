@@ -24,7 +24,8 @@ for step in range(int(sys.argv[1]) + 1):
 LOOPS = {
     "a small network": (
         12_000,
-        "model = torch.nn.Sequential(torch.nn.Linear(256, 256), torch.nn.ReLU(), torch.nn.Linear(256, 1))\n"
+        "from torch import nn\n"
+        "model = nn.Sequential(nn.Linear(256, 256), nn.ReLU(), nn.Linear(256, 1))\n"
         "optimizer, data = torch.optim.Adam(model.parameters()), torch.randn(5000, 256)",
         "model(data[torch.randint(5000, (128,))]).square().mean()",
     ),

@@ -27,11 +27,12 @@ def _warm_process():
     return process
 
 
-def run_module(module, *arguments, cwd):
+def run_module(module, *arguments, cwd, variables=None):
     """As `python -m`, without the second that the imports take."""
     with tempfile.TemporaryDirectory() as folder:
         files = {name: Path(folder, name) for name in ("stdout", "stderr")}
         request = {"module": module, "arguments": arguments, "cwd": cwd, **files}
+        request["variables"] = variables or {}
         print(json.dumps(request, default=str), file=_warm_process().stdin, flush=True)
         status = int(_warm_process().stdout.readline())
         return subprocess.CompletedProcess(arguments, status, *map(Path.read_text, files.values()))
@@ -44,13 +45,14 @@ class Shops:
         self.root = root
         self.data = root / "data"
         self.results = root / "results"
+        self.variables = {}
         self._started = []
 
     @classmethod
     def create(cls, root):
         shutil.copytree(Path(__file__).with_name("shops"), root)
         shops = cls(root)
-        (root / "cues").mkdir()
+        (root / ".cues").mkdir()
         shops.add("north", tea=1, rice=2)
         shops.add("south", salt=4, figs=8, oil=16)
         (shops.data / "rates.json").write_text('{"EUR": 2, "USD": 3}')
@@ -67,12 +69,12 @@ class Shops:
         (self.root / path).write_text(text.replace(old, new))
 
     def cue(self, name):
-        (self.root / "cues" / name).touch()
-        return self.root / "cues" / name
+        (self.root / ".cues" / name).touch()
+        return self.root / ".cues" / name
 
     def held(self, item):
         """Wait until a run stops at this item; return the ids of its parent, itself, its child."""
-        file = self.root / "cues" / f"{item}.held"
+        file = self.root / ".cues" / f"{item}.held"
         self.wait_until(lambda: file.exists() and file.read_text().endswith("\n"))
         return [int(word) for word in file.read_text().splitlines()[0].split()]
 
@@ -93,7 +95,8 @@ class Shops:
         return self.command(verb, *arguments, "--project", self.root)
 
     def command(self, *arguments):
-        return run_module("scalelab", *arguments, "--results-dir", self.results, cwd=self.root)
+        arguments = (*arguments, "--results-dir", self.results)
+        return run_module("scalelab", *arguments, cwd=self.root, variables=self.variables)
 
     def kedro(self, *arguments):
         return run_module("kedro", *arguments, cwd=self.root)

@@ -110,4 +110,4 @@ def test_three_runs_on_changing_data_match_plain_kedro(new_project):
         assert seen(ours) == seen(plain)
         assert len(seen(ours)) == len(INPUTS) + len(OUTPUTS)
     assert seen(ours)["seen/text_log.json"] == "21\n41\n21\n"
-    assert ours.datasets()["shops"]["reasons"] == ["input cannot be checked: glob, query"]
+    assert "input cannot be checked: glob, query" in ours.datasets()["shops"]["reasons"]

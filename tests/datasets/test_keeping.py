@@ -3,7 +3,9 @@
 import json
 import re
 
-from scalelab.runs.kept import Kept, digest
+from scalelab.inputs.digests import digest
+from scalelab.runs.kept import Kept
+from scalelab.runs.unfinished import held_folder
 
 
 def plain_files(shops):
@@ -81,3 +83,24 @@ def test_a_runs_page_links_to_its_own_copy(shops):
     assert "pages/north/report.html" in links
     assert all((run / link).resolve().is_relative_to(run.resolve()) for link in links)
     assert (run / "pages/north/report.html").read_text() == "tea 2\nrice 4\n"
+
+
+def test_a_damaged_kept_copy_does_not_cost_the_only_good_one(shops):
+    shops.run("north", "--params", "currency=USD", "--name", "dollars")
+    shops.run("north", "--name", "euros")
+    good = shops.files()["out/north/receipt.txt"]
+    copy = Kept(shops.results).path(digest(shops.data / "out/north/receipt.txt"))
+    copy.chmod(0o644)
+    copy.write_text("rot")
+    for run in ("dollars", "euros"):
+        assert shops.command("restore", run).returncode == 0
+    assert shops.files()["out/north/receipt.txt"] == good
+
+
+def test_what_a_killed_run_left_is_freed_and_a_running_ones_is_not(shops):
+    shops.write("results/.20260101-000000-run-job-abcdef/output/model.pt", "x" * 5000)
+    shops.write("results/20260101-000000-run-job-123456/output/model.pt", "it has no record")
+    with held_folder(running := shops.results / ".20260101-000000-run-job-fedcba"):
+        assert re.search(r"killed runs left +5.0 kB", shops.command("space", "--prune").stdout)
+        assert [*shops.results.glob(".2*")] == [running]
+    assert [*shops.results.glob("2*/output/model.pt")]

@@ -11,7 +11,7 @@ import os, time
 from kedro.pipeline import Node, Pipeline
 
 def note(line):
-    os.system(f"echo {line} >> calls.txt")
+    print(line, file=open(".cues/calls", "a"))
 
 def load(source):
     note(f"load-{source}")
@@ -19,8 +19,8 @@ def load(source):
 
 def fit(loaded, rate, seed):
     note("fit")
-    while rate == 2 and os.path.exists("hold"):
-        os.system("touch held")
+    while rate == 2 and os.path.exists(".cues/hold"):
+        open(".cues/held", "w")
         time.sleep(0.05)
     return {"loss": loaded / rate + seed / 100, "by": "=me"}
 
@@ -36,6 +36,7 @@ PROJECT = {
 source: {type: json.JSONDataset, filepath: "data/in/${runtime_params:dataset}.json"}
 m: {type: json.JSONDataset, filepath: "data/out/${runtime_params:dataset}/result.json"}
 """,
+    ".cues/calls": "",
     "data/in/a.json": "1",
     "data/in/b.json": "2",
 }
@@ -43,9 +44,9 @@ SCRIPT = {
     "job/experiment.toml": 'kind = "run"\nscript = "job.py"\nargs = ["{rate}"]\n[params]\nrate = 1',
     "job/job.py": """
 import json, os, sys, time
-os.system("echo fit >> ../calls.txt")
-while sys.argv[1] == "2" and os.path.exists("../hold"):
-    os.system("touch ../held")
+print("fit", file=open("../.cues/calls", "a"))
+while sys.argv[1] == "2" and os.path.exists("../.cues/hold"):
+    open("../.cues/held", "w")
     time.sleep(0.05)
 with open(os.environ["SCALELAB_OUTPUT"] + "/metrics.json", "w") as file:
     json.dump({"loss": 1 / int(sys.argv[1])}, file)
@@ -61,7 +62,7 @@ def project(new_project):
 
 
 def calls(project):
-    return sorted((project.root / "calls.txt").read_text().split())
+    return sorted((project.root / ".cues/calls").read_text().split())
 
 
 def rows(project):
@@ -92,26 +93,26 @@ def test_every_combination_runs_apart_from_the_datasets_outputs(project):
 
 
 def test_an_interrupted_sweep_goes_on(project):
-    project.write("hold", "")
+    project.write(".cues/hold", "")
     arguments = ("a", "--params", "rate=1,2,4", "--jobs", "1")
     command = project.start(*arguments, verb="sweep")
-    project.wait_until((project.root / "held").exists)
+    project.wait_until((project.root / ".cues/held").exists)
     command.send_signal(signal.SIGINT)
     assert "The same command goes on" in project.finish(command).stderr
-    (project.root / "hold").unlink()
+    (project.root / ".cues/hold").unlink()
     assert "1 of 3 trials are already done" in project.run(*arguments, verb="sweep").stderr
     assert calls(project) == ["fit"] * 4 + ["load-1"]
     assert [row["loss"] for row in rows(project)] == ["1.0", "0.5", "0.25"]
 
 
 def test_a_script_is_swept_resumed_and_reproduced(project):
-    project.write("hold", "")
+    project.write(".cues/hold", "")
     arguments = ("--experiment", project.root / "job", "--params", "rate=1,2,0", "--jobs", "1")
     command = project.start(*arguments, verb="sweep", in_project=False)
-    project.wait_until((project.root / "held").exists)
+    project.wait_until((project.root / ".cues/held").exists)
     command.send_signal(signal.SIGINT)
     project.finish(command)
-    (project.root / "hold").unlink()
+    (project.root / ".cues/hold").unlink()
     result = project.command("sweep", *arguments, "--name", "rates")
     assert "Best: rate=2" in result.stdout
     assert "With one seed there is no telling" in result.stdout

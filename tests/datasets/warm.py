@@ -14,7 +14,8 @@ kedro_datasets.json.json_dataset kedro_datasets.pandas.parquet_dataset
 pyarrow.dataset pyarrow.parquet pygal requests rich.console rich.table typer"""
 
 
-def run(module, arguments, cwd, stdout, stderr):
+def run(module, arguments, cwd, variables, stdout, stderr):
+    os.environ.update(variables)
     os.chdir(cwd)
     for descriptor, file in enumerate((os.devnull, stdout, stderr)):
         os.dup2(os.open(file, os.O_RDWR | os.O_CREAT), descriptor)

@@ -91,12 +91,14 @@ def test_a_colleagues_own_file_is_never_replaced(clones, tmp_path, monkeypatch):
     pack_run(run_job(mine / "experiments/job"), tmp_path / "run.zip", with_data=True)
     write(theirs, {"experiments/job/rows.csv": "5\n"})
     monkeypatch.chdir(theirs)
-    again = reproduce_run(unpack_run(tmp_path / "run.zip", Path("results")).run, rerun)
-    assert (again.succeeded, again.changes) == (
-        False,
-        ["Data file experiments/job/rows.csv changed"],
-    )
-    assert Path("experiments/job/rows.csv").read_text() == "5\n"
+    came = unpack_run(tmp_path / "run.zip", Path("results")).run
+    before = snapshot(theirs)
+    assert reproduce_run(came, rerun).succeeded
+    write(theirs / "experiments/job", {"job.py": SCRIPT, "helper.py": "FACTOR = 2\n"})
+    todays = reproduce_run(came, rerun, own_code=False)
+    assert not todays.succeeded
+    assert "Data file experiments/job/rows.csv changed" in todays.changes
+    assert before.items() <= snapshot(theirs).items()
 
 
 def test_no_secret_is_packed_and_it_can_be_given_again(clones, tmp_path):

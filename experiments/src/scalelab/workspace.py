@@ -5,6 +5,7 @@ from pathlib import Path
 from scalelab.errors import BadInputError
 
 EXPERIMENT_FILE = "experiment.toml"
+MIRROR_FOLDER = "scalelab-as-recorded"
 
 
 def find_workspace(start: Path | None = None) -> Path | None:
@@ -14,6 +15,11 @@ def find_workspace(start: Path | None = None) -> Path | None:
         if (folder / "requirements" / "src" / "scalelab_env").is_dir():
             return folder
     return None
+
+
+def outside_mirror(path: Path) -> Path:
+    """The user's own folder, where `make reproduce` has laid a run's files out in its place."""
+    return Path(str(path).rpartition(f"/{MIRROR_FOLDER}")[2])
 
 
 def find_experiment(name: str, if_none: str = "") -> Path:

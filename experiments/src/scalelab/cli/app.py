@@ -1,5 +1,6 @@
 """The commands of `scalelab`, and how each starts and ends."""
 
+import errno
 import gc
 import signal
 import sys
@@ -77,3 +78,8 @@ def run_command() -> None:
     except (ScalelabError, EnvError) as error:
         err.print(str(error), soft_wrap=True)
         sys.exit(error.exit_status)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        err.print(f"The disk is full ({error}). Make room, as with `make space`.", soft_wrap=True)
+        sys.exit(ScalelabError.exit_status)

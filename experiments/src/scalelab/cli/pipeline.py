@@ -102,7 +102,6 @@ def require_pipeline(python: Path | None, scheduler: str | None) -> None:
         "pipeline",
         "chardet",
         "filelock",
-        "yaml",
         *(() if python else ("kedro", "pandas", "pyarrow")),
     )
     if scheduler:

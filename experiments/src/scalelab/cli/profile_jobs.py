@@ -20,7 +20,7 @@ from scalelab.profiling.workflow.run import Job, run_job
 from scalelab.reports.paths import printable
 from scalelab.reports.profile_wording import kept_from
 from scalelab.runs.store import Record, Run
-from scalelab.workspace import find_workspace
+from scalelab.workspace import find_workspace, outside_mirror
 from scalelab_env import ensure_environment
 
 
@@ -88,7 +88,7 @@ def rerun(record: Record, results_dir: Path, allowed: Allowed) -> Run:
 
 def _variants_with_network(record: Record) -> set[str]:
     """By today's `experiment.toml`. A record may be someone else's, and gives no leave."""
-    folder = Path(next(iter(record["settings"]["requests"].values()))["cwd"])
+    folder = outside_mirror(Path(next(iter(record["settings"]["requests"].values()))["cwd"]))
     with suppress(BadInputError, OSError):
         return {name for name, each in load_experiment(folder).variants.items() if each.network}
     return set()
@@ -99,4 +99,4 @@ def _pinned_python(requirements: str | None) -> dict[str, str]:
         return {}
     if not (workspace := find_workspace()):
         raise BadInputError(f"requirements = {requirements!r} needs a workspace: scalelab new DIR.")
-    return {"python": str(ensure_environment(workspace, requirements))}
+    return {"python": str(ensure_environment(outside_mirror(workspace), requirements))}

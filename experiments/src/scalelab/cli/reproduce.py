@@ -8,9 +8,10 @@ from typing import Annotated
 import typer
 
 from scalelab.cli.console import Network, Overwrite, ResultsDir, WhichRun, err, out, require_extra
+from scalelab.errors import BadInputError
 from scalelab.guard.guard import Allowed
 from scalelab.reports.provenance import show_drift
-from scalelab.reports.reproduction import show_added, show_reproduction, show_ways_back
+from scalelab.reports.reproduction import show_reproduction, show_ways_back
 from scalelab.runs.kinds import kind_of
 from scalelab.runs.params import parse_params, unquoted
 from scalelab.runs.reproduce import reproduce_run
@@ -27,10 +28,16 @@ def reproduce(
     python: Annotated[
         Path | None, typer.Option(help="A Kedro project's own environment on this machine.")
     ] = None,
+    code: Annotated[
+        str | None,
+        typer.Option(help="recorded or today.", show_default="recorded for a pack, else today"),
+    ] = None,
     network: Network = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Run a recorded run again, on today's code, data and environment, and compare."""
+    """Run a recorded run again, with today's code or with its own, and compare."""
+    if code not in (None, "recorded", "today"):
+        raise BadInputError(f"CODE is recorded or today, not {code!r}.")
     found = find_run(results_dir or default_results_dir(), run)
     kind = kind_of(found.record)
     if kind.extra:
@@ -40,7 +47,9 @@ def reproduce(
     rerun = resolve_name(kind.rerun)
     if kind.is_guarded:
         rerun = partial(rerun, allowed=Allowed(network, overwrite))
-    reproduction = reproduce_run(found, rerun, secrets, partial(show_added, err), python)
+    reproduction = reproduce_run(
+        found, rerun, secrets, python, None if code is None else code == "recorded"
+    )
     show_drift(err, reproduction.again)
     show_reproduction(out, reproduction)
     if not reproduction.succeeded:

@@ -1,7 +1,7 @@
 """`scalelab sweep`: run every combination of some parameters, and compare them."""
 
-from collections.abc import Generator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -30,12 +30,11 @@ from scalelab.runs.metric_names import Goal
 from scalelab.runs.names import check_name, give_name
 from scalelab.runs.params import parse_grid, typed_params
 from scalelab.runs.store import Record, Run, to_json
-from scalelab.scripts.experiment import load_script_experiment
-from scalelab.scripts.outcome import ScriptOutcome
+from scalelab.scripts.experiment import interpreter_for, load_script_experiment
 from scalelab.scripts.run import recorded_experiment
 from scalelab.sweeps.pipeline import sweep_again, sweep_pipeline
 from scalelab.sweeps.ranking import Criterion
-from scalelab.sweeps.script import ScriptTrial, in_threads, on_cluster, sweep_script
+from scalelab.sweeps.script import sweep_script
 from scalelab.workspace import default_results_dir
 
 if TYPE_CHECKING:
@@ -82,8 +81,16 @@ def sweep(
                 typed = {k: [typed_params({k: t}, found.params)[k] for t in grid[k]] for k in grid}
                 if scheduler:
                     require_extra("dask", "distributed")
-                runner = on_cluster(scheduler, display) if scheduler else in_threads(jobs, display)
-                run = sweep_script(found, typed, criterion, results, runner, display, force=force)
+                run = sweep_script(
+                    found,
+                    typed,
+                    criterion,
+                    results,
+                    display,
+                    processes=jobs,
+                    scheduler=scheduler,
+                    force=force,
+                )
             else:
                 require_pipeline(python, scheduler)
                 request = Request(
@@ -109,26 +116,19 @@ def sweep(
 def rerun(record: Record, results_dir: Path, allowed: "Allowed") -> Run:
     settings = record["settings"]
     criterion = Criterion(settings["metric"], settings["goal"])
+    from scalelab.cli.guarded import run_guarded
+
     if "experiment" not in settings:
         require_pipeline(settings["python"], None)
-        from scalelab.cli import pipeline_jobs
-
-        again = partial(sweep_again, record, criterion, results_dir)
-        return pipeline_jobs.run_guarded(again, results_dir, allowed)
-    from scalelab.cli.script_jobs import run_guarded  # It loads the profiler.
-
-    root = Path(record["workspace"] or record["cwd"])
-
-    def guarded(trials: Sequence[ScriptTrial]) -> Generator[tuple[ScriptTrial, ScriptOutcome]]:
-        for trial in trials:
-            outcome = run_guarded(
-                trial.experiment, trial.params, trial.folder, trial.python, allowed
-            )
-            outcome.data = [str(root / name) for name in record["digests"]["data"]]
-            yield trial, outcome
-
+        return run_guarded(
+            partial(sweep_again, record, criterion, results_dir), results_dir, allowed
+        )
     experiment = recorded_experiment(settings["experiment"])
-    return sweep_script(experiment, settings["grid"], criterion, results_dir, guarded, Observer())
+    interpreter_for(experiment)  # What is built under the guard would not stay.
+    again = partial(sweep_script, experiment, settings["grid"], criterion, results_dir, Observer())
+    return run_guarded(
+        again, results_dir, replace(allowed, network=allowed.network or experiment.network)
+    )
 
 
 def _show(run: Run, as_json: bool) -> None:

@@ -3,22 +3,17 @@
 import os
 import secrets
 import shutil
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scalelab.datasets.names import check_name
-from scalelab.runs.kept import digest
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 STATE_FOLDER = ".scalelab"
-# A file system's clock may tick this slowly, so that two writes get the same time.
-_COARSEST_TICK_NS = 2 * 10**9
 
 
 def state_folder(data_dir: Path, name: str) -> Path:
@@ -40,23 +35,6 @@ def folder_lock(folder: Path) -> "BaseFileLock":
 
     folder.mkdir(parents=True, exist_ok=True)
     return FileLock(folder.resolve() / "lock", is_singleton=True)
-
-
-def current_digest(file: Path) -> str:
-    """A process reads each file once, for as long as nothing touches it."""
-    status = file.stat()
-    if time.time_ns() - status.st_ctime_ns < _COARSEST_TICK_NS:
-        return digest(file)
-    return _digest_of_version(file, status.st_ino, status.st_ctime_ns, status.st_size)
-
-
-@lru_cache(maxsize=10_000)
-def _digest_of_version(file: Path, *_version: int) -> str:
-    return digest(file)
-
-
-def digest_or_blank(file: Path) -> str:
-    return current_digest(file) if file.is_file() else ""
 
 
 def move_into_place(finished: Path, destination: Path) -> None:

@@ -2,19 +2,22 @@
 
 import hashlib
 import json
+import os
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from scalelab.datasets.files import current_digest, digest_or_blank, files_at, write_atomically
+from scalelab.datasets.files import files_at, write_atomically
 from scalelab.datasets.jobs import Job, Outcome, Status
 from scalelab.datasets.names import SETTINGS_FILE
 from scalelab.datasets.project import Project, Recipe
-from scalelab.runs.kept import NODES_FOLDER
+from scalelab.inputs.digests import digest_or_blank
+from scalelab.inputs.seen import Seen, shown
+from scalelab.runs.kept import RECEIPTS_FOLDER
 from scalelab.runs.masking import masked
 from scalelab.runs.params import format_params
 
@@ -40,8 +43,8 @@ class Stamp:
     metrics: dict[str, Any]
     params: str = ""
     parameters: dict[str, Any] = field(default_factory=dict)
-    side_files: dict[str, str] = field(default_factory=dict)
-    """Files that the project read without the catalog."""
+    seen: Seen = field(default_factory=lambda: Seen(doubt="an earlier scalelab made it"))
+    """All that its nodes, hooks and imports looked at, apart from the catalog."""
     nodes: dict[str, dict[str, str]] = field(default_factory=dict)
     """The parts of each node's key, from which the next run tells what changed."""
     restored: str | None = None
@@ -50,31 +53,46 @@ class Stamp:
     def save(self, folder: Path) -> None:
         write_atomically(folder / _STAMP_FILE, json.dumps(asdict(self)))
 
-    def outcome(self, status: Status) -> Outcome:
+    def outcome(self, status: Status, project: Project) -> Outcome:
         files: dict[str, Any] = {"inputs": self.inputs, "outputs": self.outputs}
+        read = {project.world().path(name): sha256 for name, sha256 in self.seen.files.items()}
+        files["side_files"] = {project.in_data_dir(file): read[file] for file in sorted(read)}
         return Outcome(status, metrics=self.metrics, parameters=self.parameters, **files)
 
 
 def read_stamp(folder: Path) -> Stamp | None:
     try:
-        return Stamp(**json.loads((folder / _STAMP_FILE).read_bytes()))
+        stored = json.loads((folder / _STAMP_FILE).read_bytes())
+        stored |= {"seen": Seen(**stored["seen"])} if "seen" in stored else {}
+        return Stamp(
+            **{each.name: stored[each.name] for each in fields(Stamp) if each.name in stored}
+        )
     except (OSError, ValueError, TypeError):
         return None
 
 
-def assess(job: Job) -> Outcome:
+def assess(job: Job, variables: Mapping[str, str] = os.environ) -> Outcome:
     """`up_to_date` with the last run's results, or `would_run` with the reasons."""
     stamp = read_stamp(job.state_folder)
     if job.force or stamp is None:
         return Outcome("would_run", ["forced" if job.force else "no finished run yet"])
-    if reasons := _changes(job, stamp):
+    if reasons := _changes(job, stamp, variables):
         return Outcome("would_run", reasons)
-    return stamp.outcome("up_to_date")
+    return stamp.outcome("up_to_date", job.project)
 
 
 def digest_all(project: Project, paths: Iterable[str]) -> dict[str, str]:
-    files = (file for path in paths for file in files_at(project.data_dir / path))
-    return {project.in_data_dir(file): current_digest(file) for file in files}
+    places = [project.data_dir / path for path in paths]
+    files = (file for place in places for file in files_at(place) or [place])
+    return {project.in_data_dir(file): sha256 for file in files if (sha256 := project.digest(file))}
+
+
+def changed_inputs(
+    job: Job, stamp: Stamp, variables: Mapping[str, str] = os.environ, own: Collection[str] = ()
+) -> list[str]:
+    """`own` are paths that other trials of its sweep have written."""
+    inputs = _differing(stamp.inputs, digest_all(job.project, stamp.sources))
+    return [*inputs, *map(shown, stamp.seen.changed(job.project.world(variables), own))]
 
 
 def keep_sources(job: Job, code: Mapping[str, str]) -> None:
@@ -83,11 +101,15 @@ def keep_sources(job: Job, code: Mapping[str, str]) -> None:
         if path.endswith(".py") and not (copy := _source_copy(job, sha256)).exists():
             copy.parent.mkdir(parents=True, exist_ok=True)
             with suppress(OSError):  # Its digest is checked when it is read.
-                shutil.copy(job.project.root / path, copy)
+                shutil.copy(job.project.frozen.source(_file(job, path)), copy)
+
+
+def _file(job: Job, path: str) -> Path:
+    return Path(os.path.normpath(job.project.root / path))
 
 
 def _source_copy(job: Job, sha256: str) -> Path:
-    return job.kept.folder / NODES_FOLDER / f"{sha256}.source"
+    return job.kept.folder / RECEIPTS_FOLDER / f"{sha256}.source"
 
 
 @cache
@@ -97,17 +119,17 @@ def _meaning(file: Path, sha256: str) -> str | None:
     return meaning(file.read_bytes()) if sha256 and digest_or_blank(file) == sha256 else None
 
 
-def _changes(job: Job, stamp: Stamp) -> list[str]:
-    data_dir = job.project.data_dir
-    inputs = _differing(stamp.inputs, digest_all(job.project, stamp.sources))
-    inputs += [p for p, known in stamp.side_files.items() if digest_or_blank(data_dir / p) != known]
+def _changes(job: Job, stamp: Stamp, variables: Mapping[str, str]) -> list[str]:
+    data_dir, changed = job.project.data_dir, changed_inputs(job, stamp, variables)
+    inputs = [name for name in changed if not name.startswith("$")]
     if job.trial:
-        outputs = {path: sha256 for path, sha256 in stamp.outputs.items() if job.kept.has(sha256)}
+        outputs = {path: sha for path, sha in stamp.outputs.items() if job.kept.is_intact(sha)}
     else:
         outputs = {path: digest_or_blank(data_dir / path) for path in stamp.outputs}
     files = {
         "data changed": [path for path in inputs if Path(path).name != SETTINGS_FILE],
         "settings changed": [path for path in inputs if Path(path).name == SETTINGS_FILE],
+        "environment changed": [name for name in changed if name not in inputs],
         **{
             f"{kind} changed": _differing(stamp.recipe.get(kind, {}), job.recipe.get(kind, {}))
             for kind in job.recipe | stamp.recipe
@@ -119,6 +141,7 @@ def _changes(job: Job, stamp: Stamp) -> list[str]:
             p for p, sha256 in outputs.items() if sha256 not in ("", stamp.outputs[p])
         ],
         "input cannot be checked": stamp.unchecked,
+        "cannot be checked": [stamp.seen.doubt] if stamp.seen.doubt else [],
     }
     reasons = [f"{what}: {_some(paths)}" for what, paths in files.items() if paths]
     for what, old, new in (
@@ -134,21 +157,21 @@ def _changes(job: Job, stamp: Stamp) -> list[str]:
 def params_text(job: Job) -> str:
     """It is stored and shown, so a secret in it is told from another only by a digest."""
     params = dict(sorted(job.params.items()))
-    text, shown = format_params(params), format_params(masked(params))
+    text, public = format_params(params), format_params(masked(params))
     sha256 = hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
-    return text if shown == text else f"{shown} ({sha256[:16]})"
+    return text if public == text else f"{public} ({sha256[:16]})"
 
 
 def _changed_code(job: Job, stamp: Stamp) -> list[str]:
-    root = job.project.root
     then = stamp.recipe.get("code", {}) | stamp.outside_code
     # A module that is gone was generated for that run, or else its importer changed too.
     outside = stamp.outside_code.items()
-    now = job.recipe["code"] | {path: digest_or_blank(root / path) or old for path, old in outside}
+    now = job.recipe["code"] | {p: job.project.digest(_file(job, p)) or old for p, old in outside}
 
     def means_the_same(path: str) -> bool:
         known = path in then and _meaning(_source_copy(job, then[path]), then[path])
-        return bool(known) and _meaning(root / path, now.get(path, "")) == known
+        source = Path(job.project.frozen.source(_file(job, path)))
+        return bool(known) and _meaning(source, now.get(path, "")) == known
 
     return [path for path in _differing(then, now) if not means_the_same(path)]
 

@@ -7,10 +7,17 @@ from typing import Any, Literal
 
 from scalelab.datasets.files import state_folder
 from scalelab.datasets.project import Project, Recipe
+from scalelab.errors import ScalelabError
 from scalelab.runs.kept import TRIALS_FOLDER, Kept
 from scalelab.workspace import default_results_dir
 
 Status = Literal["ran", "up_to_date", "failed", "would_run"]
+CHANGED_MEANWHILE = "changed while it was in use, so this result is not kept. Run it again."
+
+
+class InputChangedError(ScalelabError):
+    def __init__(self, path: str) -> None:
+        super().__init__(f"{path} {CHANGED_MEANWHILE}")
 
 
 @dataclass(frozen=True)
@@ -63,3 +70,5 @@ class Outcome:
     reused: list[str] = field(default_factory=list)
     parameters: dict[str, Any] = field(default_factory=dict)
     """All of them, by dotted key, as the nodes got them."""
+    side_files: dict[str, str] = field(default_factory=dict)
+    """Those that the project read without the catalog."""

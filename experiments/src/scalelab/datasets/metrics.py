@@ -51,7 +51,7 @@ def find_metrics(files: Mapping[str, Path], in_memory: Mapping[str, Figures]) ->
 
 
 def _load(file: Path) -> object:
-    import yaml  # Not in the base install.
+    import yaml  # Slow to import.
 
     with suppress(OSError, ValueError, yaml.YAMLError):
         if file.name == METRICS_FILE or file.stat().st_size <= _LARGEST_FILE:

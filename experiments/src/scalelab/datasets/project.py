@@ -3,13 +3,15 @@
 import os
 import shutil
 import tomllib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from scalelab.datasets.files import files_at
 from scalelab.errors import BadInputError
-from scalelab.runs.kept import digest
+from scalelab.inputs.digests import digest_or_blank
+from scalelab.inputs.frozen import Frozen
+from scalelab.inputs.seen import World
 from scalelab.workspace import find_workspace
 from scalelab_env import lock_files
 
@@ -38,16 +40,37 @@ class Project:
     """In a scratch run, the real data folder."""
     python: Path | None = None
     """The interpreter of the project's own environment, if it does not run in ours."""
+    frozen: Frozen = field(default_factory=Frozen, compare=False, repr=False)
+
+    def frozen_in(self, frozen: Frozen) -> "Project":
+        """With its code and configuration as they are now, whatever is edited later."""
+        for file in (self.root / "pyproject.toml", *self.code_files(), *self.conf_files()):
+            frozen.add(file)
+        for folder in (self.package_dir, self.root / CONF_FOLDER):
+            frozen.seal(folder)
+        return replace(self, frozen=frozen)
+
+    def world(self, variables: Mapping[str, str] = os.environ) -> World:
+        return World({"data": self.data_dir, "project": self.root}, self.frozen, variables)
+
+    def files_in(self, folder: Path) -> list[Path]:
+        if not (mirror := self.frozen.mirror_of(str(folder))):
+            return files_at(folder)
+        return [folder / file.relative_to(mirror) for file in files_at(Path(mirror))]
+
+    def digest(self, file: Path) -> str:
+        """Empty if there is no such file."""
+        return digest_or_blank(Path(self.frozen.source(file)))
 
     @property
     def package_dir(self) -> Path:
         return self.source_dir / self.package
 
     def code_files(self) -> list[Path]:
-        return _source_files(self.package_dir)
+        return self._source_files(self.package_dir)
 
     def conf_files(self, folder: str = CONF_FOLDER) -> list[Path]:
-        files = _source_files(self.root / folder)
+        files = self._source_files(self.root / folder)
         return sorted(set(files) - self._named(files, "credentials", "logging"))
 
     def recipe(self) -> Recipe:
@@ -76,7 +99,16 @@ class Project:
         return {file for file in files if is_named(Path(self.from_root(file)), *prefixes)}
 
     def _digests(self, files: Iterable[Path]) -> dict[str, str]:
-        return {self.from_root(file): digest(file) for file in sorted(files)}
+        return {self.from_root(file): self.digest(file) for file in sorted(files)}
+
+    def _source_files(self, folder: Path) -> list[Path]:
+        """Less hidden ones, bytecode, prose and editors' backups."""
+        return [
+            file
+            for file in self.files_in(folder)
+            if not any(p.startswith((".", "__pycache__")) for p in file.relative_to(folder).parts)
+            and not file.name.endswith((".md", "~"))
+        ]
 
 
 def find_project(
@@ -151,7 +183,7 @@ def _kedro_metadata(root: Path) -> dict[str, str]:
 
 def _read_globals(root: Path, env: str) -> dict[str, str]:
     """The plain values in a `globals.yml`, as text: `dataset: 007` is not the number seven."""
-    import yaml  # Not in the base install.
+    import yaml  # Slow to import.
 
     file = root / CONF_FOLDER / env / "globals.yml"
     try:
@@ -160,13 +192,3 @@ def _read_globals(root: Path, env: str) -> dict[str, str]:
         raise BadInputError(f"Cannot read {file}: {error}") from error
     items = values.items() if isinstance(values, dict) else ()
     return {key: value for key, value in items if isinstance(value, str) and "${" not in value}
-
-
-def _source_files(folder: Path) -> list[Path]:
-    """The files below a folder, less hidden ones, bytecode, prose and editors' backups."""
-    return [
-        file
-        for file in files_at(folder)
-        if not any(part.startswith((".", "__pycache__")) for part in file.relative_to(folder).parts)
-        and not file.name.endswith((".md", "~"))
-    ]

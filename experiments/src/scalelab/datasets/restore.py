@@ -7,18 +7,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from scalelab.datasets.batch.record import ANY_VERSION, VERSION
-from scalelab.datasets.files import (
-    STATE_FOLDER,
-    atomic_path,
-    dataset_lock,
-    digest_or_blank,
-    state_folder,
-)
+from scalelab.datasets.files import STATE_FOLDER, atomic_path, dataset_lock, state_folder
 from scalelab.datasets.freshness import Stamp, read_stamp
 from scalelab.datasets.names import RAW_LAYER
 from scalelab.datasets.project import CONF_FOLDER
 from scalelab.datasets.safekeeping import Safekeeper
 from scalelab.errors import BadInputError
+from scalelab.inputs.digests import digest_or_blank
 from scalelab.runs.kept import Kept
 from scalelab.runs.store import Record, Run, UnreadableRunError, list_runs, reading
 from scalelab.tables.wording import suggest

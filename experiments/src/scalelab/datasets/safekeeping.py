@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from scalelab.datasets.files import current_digest, digest_or_blank
+from scalelab.inputs.digests import current_digest, digest_or_blank
 from scalelab.runs.kept import RESCUED_FOLDER, Kept
 
 
@@ -27,10 +27,8 @@ class Safekeeper:
         for file in files:
             if file in self._copies or not file.is_file():
                 continue
-            if self._kept.has(sha256 := current_digest(file)):
-                continue
-            if sha256 in self._made_by_a_run:
-                self._kept.add(file)
+            if self._kept.has(sha256 := current_digest(file)) or sha256 in self._made_by_a_run:
+                self._kept.add(file)  # It checks the kept copy, and mends one that is damaged.
                 continue
             base = self._data_dir if file.is_relative_to(self._data_dir) else file.anchor
             copy = self._copies[file] = self._folder / file.relative_to(base)

@@ -6,13 +6,13 @@ from typing import Any
 
 from rich.console import Console
 
-from scalelab.reports.paths import printable, short_path, some
+from scalelab.reports.paths import printable, short_path
 from scalelab.runs.compare import Difference
 from scalelab.runs.envelope import envelope_of
 from scalelab.runs.kinds import kind_of
 from scalelab.runs.masking import masked_names
+from scalelab.runs.offered import is_scalelabs
 from scalelab.runs.own_changes import own_causes
-from scalelab.runs.packs.manifest import INPUTS_FOLDER
 from scalelab.runs.provenance import DIFF_FILE
 from scalelab.runs.reproduce import Reproduction
 from scalelab.runs.store import Run
@@ -22,6 +22,8 @@ _MOST_DIFFERENCES = 15
 
 def show_reproduction(console: Console, reproduction: Reproduction) -> None:
     kind = kind_of(reproduction.recorded)
+    if reproduction.has_own_code:
+        console.print("It ran with its own code and settings. CODE=today checks it against yours.")
     if reproduction.succeeded:
         matched = kind.matched(
             reproduction.again if kind.varies(reproduction.again) else reproduction.recorded
@@ -60,21 +62,19 @@ def show_reproduction(console: Console, reproduction: Reproduction) -> None:
         )
 
 
-def show_added(console: Console, names: list[str]) -> None:
-    console.print(printable(f"Added from the run's pack: {some(names, 20)}"), soft_wrap=True)
-
-
 def show_ways_back(console: Console, run: Run, reproduction: Reproduction) -> None:
     """Where to find what a run that was not reproduced had, and today's lacked."""
     then, now = envelope_of(reproduction.recorded), envelope_of(reproduction.again)
     lines = []
-    if then.git and then.git.commit and not then.digests.code.items() <= now.digests.code.items():
+    own = {name: sha256 for name, sha256 in then.digests.code.items() if not is_scalelabs(name)}
+    has_other_code = not own.items() <= now.digests.code.items()
+    if not reproduction.has_own_code and (
+        has_other_code or then.digests.settings != now.digests.settings
+    ):
+        lines.append("That was with today's code. To run it with its own, add CODE=recorded.")
+    if then.git and then.git.commit and has_other_code:
         diff = f", with {short_path(run.folder / DIFF_FILE)} applied" if then.git.diff else ""
         lines.append(f"Its code is commit {then.git.commit[:12]}{diff}.")
-    if reproduction.changes and (run.folder / INPUTS_FOLDER).is_dir():
-        lines.append(
-            f"The files that it came with are in {short_path(run.folder / INPUTS_FOLDER)}."
-        )
     if names := masked_names(then.settings):
         again = " ".join(f"{name}=..." for name in names)
         lines.append(f"The record masks a secret. If that is the cause, add PARAMS='{again}'.")

@@ -10,9 +10,9 @@ from importlib.metadata import distributions
 from pathlib import Path
 
 from scalelab.errors import BadInputError
+from scalelab.inputs.digests import digest
 from scalelab.resolver.experiment import Package
 from scalelab.resolver.processes import Finished, NotRunError, run_process
-from scalelab.runs.kept import digest
 from scalelab_env.interpreters import Python
 from scalelab_env.wheels import write_wheel
 

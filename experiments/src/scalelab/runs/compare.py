@@ -7,6 +7,7 @@ from typing import Any
 
 from scalelab.runs.envelope import envelope_of
 from scalelab.runs.kinds import kind_of
+from scalelab.runs.offered import is_scalelabs
 from scalelab.runs.store import Record
 
 Results = dict[str, Any]
@@ -55,6 +56,8 @@ def changes(recorded: Record, again: Record) -> list[str]:
         for file in _differences(recorded["digests"][role], again["digests"][role]):
             if not file.recorded and file.subject.endswith("pyproject.toml"):
                 continue  # the first release did not record it
+            if is_scalelabs(file.subject):
+                continue  # earlier releases recorded those
             fate = "is gone or unused" if not file.now else "changed" if file.recorded else "is new"
             sentences.append(f"{label} file {file.subject} {fate}")
     then, now = envelope_of(recorded), envelope_of(recorded | again)  # it may have no header

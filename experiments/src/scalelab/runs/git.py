@@ -2,8 +2,10 @@
 
 import os
 import re
+import shutil
 import subprocess
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -88,24 +90,30 @@ class Repository:
         known = set(_git(self.root, *words, "--", *names).split("\0")) if names else set()
         return [file for file, name in zip(files, names, strict=True) if name in known]
 
-    def uncommitted_diff(self, files: Sequence[Path]) -> str:
-        """A patch from the commit to these files as they are now, tracked or not."""
-        names = [file.relative_to(self.root).as_posix() for file in files]
-        if not names:
+    def diff_to(self, sources: Mapping[Path, Path]) -> str:
+        """A patch from the commit to these files, tracked or not, each as its source has it."""
+        if not (names := [file.relative_to(self.root).as_posix() for file in sources]):
             return ""
         listing = _git(
             self.root, "--literal-pathspecs", "ls-tree", "-z", "--name-only", "HEAD", "--", *names
         )
         committed = set(listing.split("\0")) & set(names)
-        patches = [
-            _git(self.root, "diff", *_PLAIN_PATCH, "--no-index", "--", os.devnull, name)
-            for name in names
-            if name not in committed
-        ]
-        if committed:
-            # Unlike `git diff HEAD`, this never refreshes the index.
-            command = ("--literal-pathspecs", "diff-index", "--patch", *_PLAIN_PATCH, "HEAD", "--")
-            patches.append(_git(self.root, *command, *sorted(committed)))
+        git_dir = _git(self.root, "rev-parse", "--absolute-git-dir").removesuffix("\n")
+        with tempfile.TemporaryDirectory(prefix="scalelab-") as folder:
+            tree = Path(folder)
+            for name, source in zip(names, sources.values(), strict=True):
+                (tree / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(source, tree / name)
+            patches = [
+                _git(tree, "diff", *_PLAIN_PATCH, "--no-index", "--", os.devnull, name)
+                for name in names
+                if name not in committed
+            ]
+            if committed:
+                # Unlike `git diff HEAD`, this never refreshes the index.
+                places = (f"--git-dir={git_dir}", f"--work-tree={tree}", "--literal-pathspecs")
+                command = ("diff-index", "--patch", *_PLAIN_PATCH, "HEAD", "--")
+                patches.append(_git(tree, *places, *command, *sorted(committed)))
         return "".join(patches)
 
 

@@ -4,29 +4,24 @@ Standard library only: a worker in a project's own environment imports this.
 """
 
 import fcntl
-import hashlib
 import os
 import re
 import secrets
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from scalelab.errors import BadInputError
+from scalelab.inputs.digests import digest
 
 KEPT_FOLDER = ".kept"
 # Beside the files: copies of what no run had made, and notes that only save time.
 RESCUED_FOLDER = "rescued"
-CACHE_FOLDERS = NODES_FOLDER, TRIALS_FOLDER = "nodes", "trials"
+CACHE_FOLDERS = RECEIPTS_FOLDER, TRIALS_FOLDER = "nodes", "trials"
 _SHA256 = re.compile("[0-9a-f]{64}")
-
-
-def digest(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def kept_digests(record: Mapping[str, Any]) -> set[str]:
@@ -124,7 +119,8 @@ class Kept:
     def _lock(self, mode: int) -> Iterator[None]:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            (self.folder / ".gitignore").write_text("*\n")
+            with suppress(OSError):  # A full disk must not keep `make space` from freeing room.
+                (self.folder / ".gitignore").write_text("*\n")
             file = (self.folder / "lock").open("a+")
         except OSError as error:
             problem = f"Cannot keep results in {self.results_dir}: {error.strerror}."

@@ -1,41 +1,38 @@
 """Keeping secrets out of a run's folder. A secret is known by the name that it is given under."""
 
+import json
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
 
 from scalelab.errors import BadInputError
+from scalelab.runs.literals import SETTINGS_SUFFIXES, Literal, literals_in, replaced
 from scalelab_env import redact
 
 MASK = "****"
 
 # A plain `key` is as often a column, `max_tokens` a number, and `pad_token` a part of a vocabulary.
 _SECRET_NAME = re.compile(
-    r"""(?ix) (?: (?:api|access|secret|private|account|auth|license|wandb|openai)[-_]?key
-        | (?:^|[-_.]|api|access|auth|refresh)token | secret | pass(?:word|wd|phrase) )$"""
+    r"""(?ix) (?: (?:api|access|secret|private|account|auth|license|wandb|openai)[-_]?keys?
+        | (?:^|[-_.])(?:token|pwd) | (?:api|access|auth|refresh|hf)[-_]?tokens?
+        | secrets? | pass(?:word|wd|phrase)s? )$"""
 )
 _VOCABULARY = re.compile(
     r"(?i)(?:^|[-_.])(?:pad|[be]os|unk|mask|sep|cls|start|end|stop|per)[-_]token$"
 )
 # These only point at a secret, or say that there is none.
-_NO_SECRET = re.compile(r"(?i)|null|none|~|true|false|\{[\w.-]+\}|\$\{.*|[|>][-+]?")
+_NO_SECRET = re.compile(r"(?i)|null|none|~|true|false|\{[\w.-]+\}|\$\{.*")
 _QUOTED = r"""(?:"[^"\n]*"|'[^'\n]*')"""
 _NAME = r"(?<![\w.-])(?P<name>[\w.-]++)"
 _IN_ARGUMENT = re.compile(
     rf"{_NAME}(?:=|(?<=[a-z]) +(?!-))(?=(?P<value>{_QUOTED}|[^\s&]+))", re.IGNORECASE
 )
-_IN_SETTINGS = [
-    # A line of YAML, whose value needs no quotes.
-    re.compile(rf"(?m)^[ \t-]*{_NAME}: +(?=(?P<value>[^\s\"'#\[{{].*?)(?: +#.*)?[ \r]*$)"),
-    # TOML, JSON, and YAML in braces.
-    re.compile(rf"""{_NAME}["']? *[:=] *(?=(?P<value>{_QUOTED}|\$\{{|[^\s,#\[\]{{}}"']+))"""),
-    # A flag and its value, in a list of arguments.
-    re.compile(rf"""["'](?P<name>--[\w.-]+)["'],\s*(?=(?P<value>{_QUOTED}))"""),
-]
-_SETTINGS_SUFFIXES = (".yml", ".yaml", ".toml", ".json")
+_COMMENT = re.compile(r"(?m)(?<!\S)#.*")
+_IN_COMMENT = re.compile(rf"""{_NAME}["']? *[:=] *(?=(?P<value>\S.*?)\s*$)""")
+_WITHHELD = f"# {MASK} Not kept: it cannot be parsed, and may hold a secret.\n"
 # Elsewhere in a record a key is the name of a file, a package or a metric.
 _SETTINGS_KEYS = ("command", "settings", "params", "parameters")
 _MESSAGE_KEYS = ("error", "message", "metrics", "notes", "reasons")
@@ -56,7 +53,8 @@ class Secrets:
     def in_value(self, value: Any, name: str = "") -> Any:
         """Settings or arguments, nested in any way."""
         if isinstance(value, Mapping):
-            return {key: self.in_value(member, str(key)) for key, member in value.items()}
+            names = {key: _name_under(name, str(key), member) for key, member in value.items()}
+            return {key: self.in_value(member, names[key]) for key, member in value.items()}
         if isinstance(value, list | tuple):
             flags = (word if _is_flag(word) else name for word in [name, *value])
             return [
@@ -67,16 +65,32 @@ class Secrets:
             return MASK
         if not isinstance(value, str):
             return value
-        if name.endswith(_SETTINGS_SUFFIXES):
+        if name.endswith(SETTINGS_SUFFIXES):
             return self.in_file(name, value)
         self._values.update(url for url in re.findall(r"://[^\s\"']+", value) if redact(url) != url)
-        return redact(self._replace(_IN_ARGUMENT, value, MASK))
+        return redact(self._replace(_IN_ARGUMENT, value))
 
     def in_file(self, name: str, text: str) -> str:
         """Code keeps all but its URLs' credentials. A settings file stays valid."""
-        for pattern in _IN_SETTINGS if name.endswith(_SETTINGS_SUFFIXES) else []:
-            text = self._replace(pattern, text, f'"{MASK}"')
-        return redact(text)
+        if not name.endswith(SETTINGS_SUFFIXES):
+            return redact(text)
+        try:
+            literals = literals_in(name, text)
+        except ValueError:
+            words = re.findall(r"[\w.-]+", text.replace("\0", ""))
+            return _WITHHELD if any(map(_is_secret_name, words)) else redact(text)
+        changes, by_keys = (
+            dict[tuple[int, int], str](),
+            {each.keys: each.value for each in literals},
+        )
+        for each in literals:
+            if (masked := self.in_value(each.value, _name_of(each, by_keys))) != each.value:
+                is_url = masked == redact(each.value)  # That keeps its spelling.
+                changes |= {} if is_url else {(each.start, each.end): _quoted(masked)}
+        for comment in _COMMENT.finditer(text):
+            if not any(each.start <= comment.start() < each.end for each in literals):
+                changes[comment.span()] = self._replace(_IN_COMMENT, comment[0])
+        return redact(replaced(text, changes))
 
     def in_bytes(self, name: str, content: bytes) -> bytes:
         # The escapes bring a file in any encoding through unchanged.
@@ -111,23 +125,22 @@ class Secrets:
             return any(content.find(os.fsencode(value)) >= 0 for value in self._values)
 
     def _takes(self, name: str, value: Any) -> bool:
-        if not _SECRET_NAME.search(name) or _VOCABULARY.search(name):
+        if not _is_secret_name(name):
             return False
         if not isinstance(value, str | int) or _NO_SECRET.fullmatch(str(value)):
             return False
         if len(str(value)) >= _SHORTEST_SEARCHED and value != MASK:
-            self._values.add(str(value))
+            lines = (line.strip() for line in str(value).splitlines())
+            self._values.update(line for line in lines if len(line) >= _SHORTEST_SEARCHED)
         return True
 
-    def _replace(self, pattern: re.Pattern[str], text: str, mask: str) -> str:
+    def _replace(self, pattern: re.Pattern[str], text: str) -> str:
         pieces, done = [], 0
         for found in pattern.finditer(text):
             name, value = found["name"], found["value"]
             is_prose = pattern is _IN_ARGUMENT and found[0].endswith(" ") and not _is_flag(name)
             if found.start() >= done and not is_prose and self._takes(name, value.strip("\"'")):
-                # Inside a quoted word, as in "--token=abc", more quotes would end it.
-                is_in_word = found[0].endswith("=") and value[0] not in "\"'"
-                pieces += [text[done : found.end()], MASK if is_in_word else mask]
+                pieces += [text[done : found.end()], MASK]
                 done = found.end("value")
         return "".join([*pieces, text[done:]])
 
@@ -170,7 +183,7 @@ def _fill(value: Any, name: str, find: Callable[[str, str], str]) -> Any:
     if isinstance(value, list):
         flags = (word.lstrip("-") if _is_flag(word) else "" for word in ["", *value])
         return [_fill(word, flag, find) for word, flag in zip(value, flags, strict=False)]
-    if not (isinstance(value, str) and is_masked(value)) or name.endswith(_SETTINGS_SUFFIXES):
+    if not (isinstance(value, str) and is_masked(value)) or name.endswith(SETTINGS_SUFFIXES):
         return value
     if given := re.fullmatch(r"(-*([\w.-]+)=)(.*)", value):
         return given[1] + find(given[2], given[3])
@@ -178,25 +191,53 @@ def _fill(value: Any, name: str, find: Callable[[str, str], str]) -> Any:
 
 
 def unmasked(value: Any, files: Mapping[str, str]) -> Any:
-    """Recorded settings, with each masked line as it stands in one of today's files, by name."""
+    """Recorded settings, with the secrets of each file in them from one of today's, by name."""
     if not isinstance(value, dict):
         return value
-    return {
-        key: _unmask_lines(
-            member, (text for name, text in files.items() if name.endswith(key)), key
-        )
-        if isinstance(member, str) and is_masked(member)
-        else unmasked(member, files)
-        for key, member in value.items()
-    }
+    filled = {key: unmasked(member, files) for key, member in value.items()}
+    for key in (key for key in value if isinstance(value[key], str) and is_masked(value[key])):
+        for text in (text for name, text in files.items() if name.endswith(key)):
+            filled[key] = unmasked_file(key, filled[key], text)
+    return filled
 
 
-def _unmask_lines(recorded: str, today: Iterable[str], name: str) -> str:
-    originals: dict[str, list[str]] = {}
-    for line in (line for text in today for line in text.splitlines(keepends=True)):
-        originals.setdefault(Secrets().in_file(name, line), []).append(line)
-    lines = recorded.splitlines(keepends=True)
-    return "".join(originals[line].pop(0) if originals.get(line) else line for line in lines)
+def unmasked_file(name: str, recorded: str, today: str) -> str:
+    if not is_masked(recorded) or Secrets().in_file(name, today) == recorded:
+        return today if is_masked(recorded) else recorded
+    if not name.endswith(SETTINGS_SUFFIXES):
+        originals = {redact(line): line for line in today.splitlines(keepends=True)}
+        return "".join(originals.get(line, line) for line in recorded.splitlines(keepends=True))
+    try:
+        values = {each.keys: each.value for each in literals_in(name, today)}
+        hidden = [each for each in literals_in(name, recorded) if is_masked(each.value)]
+    except ValueError:
+        return recorded
+    known = (each for each in hidden if each.keys in values)
+    return replaced(recorded, {(e.start, e.end): _quoted(values[e.keys]) for e in known})
+
+
+def _quoted(text: str) -> str:
+    """As YAML, TOML and JSON all read it."""
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name)) and not _VOCABULARY.search(name)
+
+
+def _name_under(outer: str, key: str, value: Any) -> str:
+    """In `api_keys: {north: abc}` the section's name counts, but not in `secret: {length: 3}`."""
+    return outer if _is_secret_name(outer) and not str(value).isdigit() else key
+
+
+def _name_of(literal: Literal, by_keys: Mapping[Any, str]) -> str:
+    name, (*outer, last) = "", ("", *literal.keys)
+    for key in (key for key in literal.keys if isinstance(key, str)):
+        name = _name_under(name, key, literal.value)
+    flag = by_keys.get((*outer[1:], last - 1), "") if isinstance(last, int) else ""
+    if _is_flag(literal.value) or name.endswith(SETTINGS_SUFFIXES):
+        return ""
+    return flag if _is_flag(flag) else name
 
 
 def _is_flag(word: Any) -> bool:

@@ -4,10 +4,13 @@ from scalelab.runs.store import Record
 
 _RETIRED = "Retired: "
 """How a project's note starts when it was asked for something that it no longer has."""
+_OFFERED = "Perhaps: its reader of tables, or its pages, are no longer the same."
 
 
 def own_causes(recorded: Record, again: Record) -> list[str]:
-    return sorted(_retirements(again) - _retirements(recorded))
+    causes = sorted(_retirements(again) - _retirements(recorded))
+    has_changed = recorded.get("scalelab") not in (None, again.get("scalelab"))
+    return causes + [_OFFERED] * (has_changed and "conf_files" in recorded["settings"])
 
 
 def _retirements(record: Record) -> set[str]:

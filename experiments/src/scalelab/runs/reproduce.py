@@ -4,10 +4,11 @@ import contextlib
 import os
 import tempfile
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from scalelab.errors import BadInputError, ScalelabError
+from scalelab.runs.as_recorded import as_recorded
 from scalelab.runs.compare import (
     Difference,
     changes,
@@ -18,9 +19,11 @@ from scalelab.runs.compare import (
 )
 from scalelab.runs.envelope import envelope_of
 from scalelab.runs.masking import unmasked, with_secrets
+from scalelab.runs.packs.manifest import INPUTS_FOLDER
 from scalelab.runs.provenance import describe_again
-from scalelab.runs.relocate import add_packed_inputs, relocated
+from scalelab.runs.relocate import relocated, with_paths
 from scalelab.runs.store import Record, Run, new_run, reading
+from scalelab.workspace import MIRROR_FOLDER
 
 Rerun = Callable[[Record, Path], Run]
 
@@ -35,6 +38,7 @@ class Reproduction:
     error: str | None = None
     by_method: list[Difference] | None = None
     """Where the way of measuring has changed: the differences that come from that alone."""
+    has_own_code: bool = False
 
     @property
     def succeeded(self) -> bool:
@@ -45,10 +49,14 @@ def reproduce_run(
     run: Run,
     rerun: Rerun,
     secrets: Mapping[str, str] | None = None,
-    announce_added: Callable[[list[str]], None] = lambda names: None,
     python: Path | None = None,
+    own_code: bool | None = None,
 ) -> Reproduction:
-    """`secrets` are values that the record masks, by name. `python` replaces a project's own."""
+    """`secrets` are values that the record masks, by name. `python` replaces a project's own.
+
+    Unless `own_code` says otherwise, only a run that came in a pack uses its own code.
+    """
+    own_code = (run.folder / INPUTS_FOLDER).is_dir() if own_code is None else own_code
     if "failure" in run.record:
         raise BadInputError("The script failed in that run, so it has no result to reproduce.")
     with reading(run):
@@ -59,18 +67,26 @@ def reproduce_run(
     with tempfile.TemporaryDirectory(prefix="scalelab-") as folder:
         scratch = Path(folder).resolve()
         with reading(run):
-            record = relocated(run, scratch / "packed")
-            if added := add_packed_inputs(run, record):
-                announce_added(added)
+            record, mirror = relocated(run), scratch / MIRROR_FOLDER
             settings = unmasked(record["settings"], _settings_today(record))
             record["settings"] = with_secrets(settings, secrets or {})
             if python:
                 _run_in(record["settings"], python)
+            record = as_recorded(run, record, mirror) if own_code else record
             cwd = Path(record["cwd"])
         if not cwd.is_dir():
             raise BadInputError(f"The run was made in {cwd}, which no longer exists.")
         with contextlib.chdir(cwd):
-            return _repeat(record, rerun, scratch / "results")
+            found = _repeat(record, rerun, scratch / "results")
+    return replace(_without(str(mirror), found), has_own_code=own_code)
+
+
+def _without(mirror: str, found: Reproduction) -> Reproduction:
+    """With the paths that the user knows."""
+    recorded, again = with_paths([found.recorded, found.again], lambda p: p.removeprefix(mirror))
+    changed = [sentence.replace(mirror, "") for sentence in found.changes]
+    error = found.error and found.error.replace(mirror, "")
+    return replace(found, recorded=recorded, again=again, changes=changed, error=error)
 
 
 def _repeat(record: Record, rerun: Rerun, results_dir: Path) -> Reproduction:

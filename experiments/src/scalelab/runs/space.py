@@ -8,6 +8,7 @@ from pathlib import Path
 from scalelab.errors import BadInputError
 from scalelab.runs.kept import CACHE_FOLDERS, RESCUED_FOLDER, Kept, kept_digests
 from scalelab.runs.store import Run, list_runs, reading
+from scalelab.runs.unfinished import abandoned_folders
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Usage:
 def measure(results_dir: Path, keep: int) -> Usage:
     """Spared are the named runs, the `keep` newest with outputs, and each dataset's latest."""
     kept = Kept(results_dir)
-    runs, problems = list_runs(results_dir)
+    runs, problems = list_runs(results_dir, with_unrecorded=False)
     if problems:
         raise BadInputError("\n".join([*problems, "Mend or delete it: it may need kept outputs."]))
     needs = {}
@@ -62,7 +63,9 @@ def measure(results_dir: Path, keep: int) -> Usage:
     notes = [file for name in CACHE_FOLDERS for file in _files_in(kept.folder / name)]
     cache = share("", left, is_spared=False).size + _size(notes, counted)
     rescued = _size(_files_in(kept.folder / RESCUED_FOLDER), counted)
+    killed = _size((f for left in abandoned_folders(results_dir) for f in _files_in(left)), counted)
     shares += [
+        Share("What killed runs left", killed, is_spared=False),
         Share("Nodes' results for reuse, and unfinished runs'", cache, is_spared=False),
         Share("Replaced files that no run had made", rescued, is_spared=True),
         Share("Records, logs and pages", _size(_files_in(results_dir), counted), is_spared=True),
@@ -75,8 +78,9 @@ def prune(results_dir: Path, keep: int) -> Usage:
     kept = Kept(results_dir)
     with kept.alone():
         usage = measure(results_dir, keep)
-        for name in CACHE_FOLDERS:
-            shutil.rmtree(kept.folder / name, ignore_errors=True)
+        caches = [kept.folder / name for name in CACHE_FOLDERS]
+        for folder in (*caches, *abandoned_folders(results_dir)):
+            shutil.rmtree(folder, ignore_errors=True)
         for file in usage.unneeded:
             file.unlink()
     return usage

@@ -3,7 +3,6 @@
 import difflib
 import json
 import re
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,9 +12,10 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
-from scalelab.errors import BadInputError
+from scalelab.errors import BadInputError, ScalelabError
 from scalelab.runs.envelope import envelope_of
 from scalelab.runs.masking import Secrets
+from scalelab.runs.unfinished import LOCK_FILE, held_folder
 from scalelab_env import redact
 
 FORMAT = 1
@@ -69,9 +69,15 @@ class Draft:
         for pattern in LOG_PATTERNS:
             for log in self.folder.glob(pattern):
                 self.secrets.mask_log(log)
-        (self.folder / RECORD_FILE).write_text(to_json(record), encoding="utf-8")
-        self.folder.rename(self.destination)
+        (partial := self.folder / f".{RECORD_FILE}").write_text(to_json(record), encoding="utf-8")
+        partial.replace(self.folder / RECORD_FILE)
+        self.show()
         return run
+
+    def show(self) -> None:
+        self.folder.rename(self.destination)
+        for name in (LOCK_FILE, f".{RECORD_FILE}"):
+            (self.destination / name).unlink(missing_ok=True)
 
 
 def to_json(record: Record) -> str:
@@ -85,10 +91,6 @@ def new_run(results_dir: Path, kind: str, title: str) -> Iterator[Draft]:
     slug = re.sub(r"\W+", "_", title).strip("_")[:40]
     run_id = f"{started:%Y%m%d-%H%M%S}-{kind}-{slug}-{token_hex(3)}"
     folder = results_dir.absolute() / f".{run_id}"
-    try:
-        folder.mkdir(parents=True)
-    except OSError as error:
-        raise BadInputError(f"Cannot keep results in {results_dir}: {error.strerror}.") from error
     header = {
         "format": FORMAT,
         "id": run_id,
@@ -97,12 +99,15 @@ def new_run(results_dir: Path, kind: str, title: str) -> Iterator[Draft]:
         "started": started.isoformat(timespec="milliseconds"),
     }
     draft = Draft(folder, folder.with_name(run_id), header)
-    try:
-        yield draft
-    finally:
-        if draft.is_worth_keeping and folder.exists():
-            folder.rename(draft.destination)
-        shutil.rmtree(folder, ignore_errors=True)
+    with held_folder(folder):
+        try:
+            yield draft
+        except OSError as error:
+            kept = f" Its files are in {draft.destination}." * draft.is_worth_keeping
+            raise ScalelabError(f"The run was not recorded: {error}.{kept}") from error
+        finally:
+            if draft.is_worth_keeping and folder.exists():
+                draft.show()
 
 
 def read_run(folder: Path) -> Run:
@@ -139,14 +144,14 @@ def reading(run: Run) -> Iterator[None]:
         raise UnreadableRunError(f"{run.folder / RECORD_FILE} is damaged: {cause}.") from error
 
 
-def list_runs(results_dir: Path) -> tuple[list[Run], list[str]]:
+def list_runs(results_dir: Path, *, with_unrecorded: bool = True) -> tuple[list[Run], list[str]]:
     """The runs, newest first, and a message for each one that cannot be read."""
     runs, problems = [], []
     for folder in _run_folders(results_dir):
         try:
             runs.append(read_run(folder))
         except UnreadableRunError as error:
-            problems.append(str(error))
+            problems += [str(error)] if with_unrecorded or (folder / RECORD_FILE).exists() else []
     return sorted(runs, key=lambda run: run.record["started"], reverse=True), problems
 
 

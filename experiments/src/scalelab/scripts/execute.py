@@ -3,17 +3,17 @@
 import os
 import signal
 import subprocess
-import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from threading import Event
 from typing import IO, Any
 
-from scalelab.runs.machine import THREAD_VARIABLES
+from scalelab.inputs.frozen import Frozen
+from scalelab.inputs.reaper import reaper_command
+from scalelab.inputs.seen import Seen
 from scalelab.scripts.experiment import ScriptExperiment
-from scalelab.scripts.inputs import note_inputs
+from scalelab.scripts.inputs import ScriptInputs, world_of
 from scalelab.scripts.outcome import LOG_FILE, OUTPUT_FOLDER, ScriptOutcome, read_outcome
 
 _POLL_SECONDS = 0.1
@@ -31,39 +31,41 @@ def run_script(
     overrides: Mapping[str, Any],
     folder: Path,
     python: Path,
+    frozen: Frozen,
     threads: int | None = None,
     echo: IO[bytes] | None = None,
-    stop: Event | None = None,
-) -> ScriptOutcome:
-    """A failure of the script is in the outcome. Another thread can end it by setting `stop`."""
+    is_stopped: Callable[[], bool] = lambda: False,
+) -> tuple[ScriptOutcome, Seen]:
+    """A failure of the script is in the outcome."""
     folder = folder.absolute()
     (output := folder / OUTPUT_FOLDER).mkdir(parents=True, exist_ok=True)
     command, clock = experiment.command(overrides, output), time.monotonic()
-    with (folder / LOG_FILE).open("wb") as log, tempfile.NamedTemporaryFile() as notes:
-        started = os.fstat(log.fileno()).st_mtime
-        search_path = [str(Path(__file__).with_name("startup")), os.getenv("PYTHONPATH")]
-        environment = {
-            **os.environ,
-            **script_variables(python, output),
-            **dict.fromkeys(THREAD_VARIABLES if threads else (), str(threads)),
-            "PYTHONPATH": os.pathsep.join(filter(None, search_path)),
-            "SCALELAB_FILE_NOTES": notes.name,
-        }
+    world = world_of(experiment, frozen, threads)
+    inputs = ScriptInputs(experiment, command, folder, world)
+    with (folder / LOG_FILE).open("wb") as log:
         process = subprocess.Popen(
             [python, *command],
             cwd=experiment.folder,
-            env=environment,
+            env={**world.variables, **script_variables(python, output), **inputs.variables},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
             start_new_session=True,
         )
-        error, interrupted = _supervise(process, folder / LOG_FILE, experiment.timeout, echo, stop)
-        outcome = read_outcome(folder, experiment.metrics, time.monotonic() - clock, error)
-        note_inputs(outcome, experiment, command, notes.read(), folder, started)
+
+    def meanwhile() -> bool:
+        inputs.catch_up()
+        return is_stopped()
+
+    reaper = reaper_command(process.pid, inputs.mark)
+    with subprocess.Popen(reaper, stdin=subprocess.PIPE, start_new_session=True):
+        limit = experiment.timeout
+        error, interrupted = _supervise(process, folder / LOG_FILE, limit, echo, meanwhile)
+    outcome = read_outcome(folder, experiment.metrics, time.monotonic() - clock, error)
+    seen = inputs.settle(outcome)
     if interrupted:
         raise ScriptInterrupted(outcome)
-    return outcome
+    return outcome, seen
 
 
 def script_variables(python: Path, output: Path) -> dict[str, str]:
@@ -82,7 +84,7 @@ def _supervise(
     log: Path,
     timeout: float | None,
     echo: IO[bytes] | None,
-    stop: Event | None,
+    is_stopped: Callable[[], bool],
 ) -> tuple[str | None, bool]:
     """How the script failed, if it did, and whether that was by Ctrl-C."""
     deadline, error, interrupted = time.monotonic() + (timeout or float("inf")), None, False
@@ -102,7 +104,7 @@ def _supervise(
                 pass_on()
                 if time.monotonic() > deadline:
                     error = f"The script ran past its limit of {timeout:g} s."
-                elif stop and stop.is_set():
+                elif is_stopped():
                     error = "The script was interrupted."
         except KeyboardInterrupt:
             error, interrupted = "The script was interrupted.", True
@@ -113,7 +115,6 @@ def _supervise(
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
-    """Whatever the script started and left running goes with it."""
     if process.poll() is None:
         with suppress(subprocess.TimeoutExpired, KeyboardInterrupt, ProcessLookupError):
             os.killpg(process.pid, signal.SIGINT)

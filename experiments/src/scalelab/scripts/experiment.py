@@ -13,7 +13,7 @@ from typing import Any
 from scalelab.errors import BadInputError
 from scalelab.runs.params import flatten, with_params
 from scalelab.validation import validated
-from scalelab.workspace import EXPERIMENT_FILE, find_experiment, find_workspace
+from scalelab.workspace import EXPERIMENT_FILE, find_experiment, find_workspace, outside_mirror
 from scalelab_env import ensure_environment
 
 # `{name}`, or `{name?--flag}` for a switch. `{{name}}` stands for the text `{name}`.
@@ -88,7 +88,7 @@ def interpreter_for(experiment: ScriptExperiment) -> Path:
         raise BadInputError(
             f"requirements = {experiment.requirements!r} needs a workspace: scalelab new DIR."
         )
-    return ensure_environment(workspace, experiment.requirements)
+    return ensure_environment(outside_mirror(workspace), experiment.requirements)
 
 
 def _check_keys(settings: dict[str, Any]) -> None:

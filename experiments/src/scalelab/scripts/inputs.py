@@ -1,86 +1,102 @@
-"""Which files a script ran, read and wrote, outside its output folder."""
+"""What a script ran, read and wrote, outside its output folder."""
 
 import os
-import re
-from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
+from scalelab.inputs.frozen import Frozen
+from scalelab.inputs.notes import UNKNOWN, Looks, Note, NoteFile
+from scalelab.inputs.seen import Seen, World, shown
+from scalelab.inputs.watching import (
+    NOTES,
+    listing_of,
+    status_of,
+    variables_for_children,
+    version_of,
+)
 from scalelab.reports.paths import some
+from scalelab.runs.machine import THREAD_VARIABLES
 from scalelab.runs.provenance import visible_files
 from scalelab.scripts.experiment import ScriptExperiment
 from scalelab.scripts.outcome import ScriptOutcome
-from scalelab.scripts.startup.sitecustomize import MOST_FILES
-from scalelab.workspace import EXPERIMENT_FILE, find_workspace
+from scalelab.workspace import find_workspace
 
-_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/", "/lib/", "/System/")
-_LIBRARY_FOLDER = re.compile(r"/(?:(?:site|dist)-packages|__pycache__|torchinductor_[^/]*)/")
+# JSON is as often a script's data, or what a native library has just written for it.
+_CODE_AND_SETTINGS = (".py", ".yml", ".yaml", ".toml", ".ini", ".cfg", ".gin")
 
 
-def note_inputs(
-    outcome: ScriptOutcome,
-    experiment: ScriptExperiment,
-    arguments: list[str],
-    notes: bytes,
-    run_folder: Path,
-    started: float,
-) -> None:
-    """`notes` are those of `startup/sitecustomize.py`, and `started` is a file's time."""
+def freeze_experiment(experiment: ScriptExperiment, frozen: Frozen) -> None:
     home = Path(experiment.folder)
-    roots = [*filter(None, [home, find_workspace(home)])]
-    noted: dict[str, list[Path]] = {"c": [], "r": [], "w": []}
-    for note in map(os.fsdecode, notes.split(b"\0")[:-1]):
-        noted[note[0]].append(Path(note[1:]))
-    # Native libraries read and write unseen, so also look at the arguments and the folder.
-    named = [home / word.rpartition("=")[2] for word in arguments]
-    declared = [
-        file for name in experiment.data for file in [home / name, *visible_files(home / name)]
-    ]
-    beside = [file for file in visible_files(home) if file.name != EXPERIMENT_FILE]
-
-    def users(files: Iterable[Path]) -> set[Path]:
-        normal = (Path(os.path.normpath(file)) for file in files)
-        return {f for f in normal if _is_users(f, roots) and not f.is_relative_to(run_folder)}
-
-    def changed(files: Iterable[Path]) -> set[Path]:
-        found = set()
-        for file in files:
-            with suppress(OSError):  # a temporary file, or one that another trial has replaced
-                found |= {file} if file.stat().st_mtime > started else set()
-        return found
-
-    code = users(noted["c"]) - users(noted["w"])
-    read = users([*noted["r"], *named]) - code
-    written = users(changed([*noted["w"], *beside])) - code
-    outcome.code = sorted(map(str, code), key=lambda file: (not file.startswith(str(home)), file))
-    data = {file for file in read - written if file.suffix != ".py"}
-    outcome.data = sorted(map(str, data | {file for file in declared if file.is_file()}))
-    if notes.count(b"\0") >= MOST_FILES and not experiment.data:
-        outcome.notes.append(
-            f"It opened over {MOST_FILES:,} files, and the rest are not recorded. To record them "
-            "all, list their folder under `data`."
-        )
-    if edited := changed(code | data):
-        outcome.notes.append(
-            f"Changed while the script ran, and recorded as it is now: {_names(edited, home)}."
-        )
-    if written:
-        outcome.notes.append(
-            "Written outside $SCALELAB_OUTPUT, so not kept with this run and open to the next: "
-            f"{_names(written, home)}."
-        )
+    script = [Path(os.path.normpath(home / experiment.script))] if experiment.script else []
+    for file in (*script, *visible_files(home)):
+        if file.suffix in _CODE_AND_SETTINGS and "site-packages" not in file.parts:
+            frozen.add(file)
 
 
-def _is_users(file: Path, roots: list[Path]) -> bool:
-    """Not the system's or a library's, nor a cache or a key in a hidden folder."""
-    if not os.path.isfile(file) or _LIBRARY_FOLDER.search(str(file)):  # noqa: PTH113
-        return False
-    for root in roots:
-        if file.is_relative_to(root):
-            return not any(part.startswith(".") for part in file.relative_to(root).parts)
-    return not (str(file).startswith(_SYSTEM) or any(part.startswith(".") for part in file.parts))
+def world_of(experiment: ScriptExperiment, frozen: Frozen, threads: int | None) -> World:
+    limits = dict.fromkeys(THREAD_VARIABLES if threads else (), str(threads))
+    return World({"experiment": Path(experiment.folder)}, frozen, os.environ | limits)
 
 
-def _names(files: set[Path], home: Path) -> str:
-    names = sorted(str(f.relative_to(home) if f.is_relative_to(home) else f) for f in files)
-    return some(names)
+class ScriptInputs:
+    """Make it just before the script starts, and give the script its `variables`."""
+
+    def __init__(
+        self, experiment: ScriptExperiment, arguments: list[str], run_folder: Path, world: World
+    ) -> None:
+        self._home, self._world = Path(experiment.folder), world
+        frozen = world.frozen
+        self._is_declared, self._run_folder = bool(experiment.data), run_folder
+        self._file = NoteFile(Path(frozen.folder, f"notes-{os.urandom(8).hex()}"))
+        self._file.path.touch()
+        self._started_ns = self._file.now()
+        self._looks = Looks(self._world, self._started_ns, self._is_covered)
+        roots = [str(root) for root in (self._home, find_workspace(self._home)) if root]
+        self.variables = variables_for_children(str(self._file.path), frozen, roots)
+        self.mark = f"{NOTES}={self._file.path}"
+        # Native libraries read unseen, so a file that an argument names counts too.
+        declared = [str(path) for name in experiment.data for path in _all_at(self._home / name)]
+        named = (os.path.normpath(self._home / word.rpartition("=")[2]) for word in arguments)
+        self._named = [self._look_at(file) for file in named if version_of(file)[:1].isdigit()]
+        self._looks.add(map(self._look_at, declared))
+
+    def catch_up(self) -> None:
+        self._looks.add(self._file.new_notes())
+
+    def settle(self, outcome: ScriptOutcome) -> Seen:
+        """It fills in the outcome."""
+        self.catch_up()
+        # One that has changed since is an output.
+        self._looks.add(note for note in self._named if note == self._look_at(note.subject))
+        seen, path = self._looks.settle(trusts=self._is_declared), self._world.path
+        self._file.path.unlink(missing_ok=True)
+        read = {str(path(subject)): sha256 for subject, sha256 in seen.files.items()}
+        code = [file for file in read if file.endswith((".py", ".so"))]
+        outcome.code = sorted(code, key=lambda file: (not file.startswith(str(self._home)), file))
+        outcome.data = {f: read[f] for f in sorted(read) if f not in code and read[f] != UNKNOWN}
+        beside = (str(file) for file in visible_files(self._home))
+        fresh = [f for f in beside if (s := status_of(f)) and s.st_mtime_ns > self._started_ns]
+        written = {str(path(subject)) for subject, sha256 in seen.written.items() if sha256}
+        written |= {f for f in fresh if f not in read and self._world.frozen.source(f) == f}
+        if seen.doubt:
+            outcome.notes.append(f"The record may not name all that made it: {seen.doubt}.")
+        if names := sorted(
+            shown(self._world.spelling(f)) for f in written if not self._is_covered("", Path(f))
+        ):
+            outcome.notes.append(
+                "Written outside $SCALELAB_OUTPUT, so not kept with this run and open to the next: "
+                f"{some(names)}."
+            )
+        return seen
+
+    def _is_covered(self, kind: str, path: Path) -> bool:
+        return path.is_relative_to(self._run_folder)
+
+    def _look_at(self, path: str) -> Note:
+        if version_of(path).startswith("folder"):
+            return Note(0, "folder", path, listing_of(path))
+        return Note(0, "file", path, version_of(self._world.frozen.source(path)))
+
+
+def _all_at(path: Path) -> list[Path]:
+    files = [*visible_files(path := Path(os.path.normpath(path)))]
+    return [*dict.fromkeys([path, *(file.parent for file in files), *files])]

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from scalelab.errors import BadInputError
-from scalelab.runs.kept import digest
+from scalelab.inputs.digests import digest
 
 OUTPUT_FOLDER = "output"
 LOG_FILE = "script.log"
@@ -29,7 +29,8 @@ class ScriptOutcome:
     outputs: dict[str, str]
     """The SHA-256 of each file in the output folder."""
     code: list[str] = field(default_factory=list)
-    data: list[str] = field(default_factory=list)
+    data: dict[str, str] = field(default_factory=dict)
+    """Each file's digest, as it was read."""
     notes: list[str] = field(default_factory=list)
 
 

@@ -7,16 +7,19 @@ from pathlib import Path
 from typing import IO, Any
 
 from scalelab.errors import BadInputError
+from scalelab.inputs.frozen import Frozen
 from scalelab.reports.scripts import script_page
 from scalelab.runs.masking import is_masked, masked
 from scalelab.runs.params import flatten, with_params
 from scalelab.runs.provenance import describe
 from scalelab.runs.store import PAGE_FILE, Draft, Record, Run, new_run
+from scalelab.runs.unfinished import freezing
 from scalelab.scripts.execute import ScriptInterrupted, run_script
 from scalelab.scripts.experiment import ScriptExperiment, interpreter_for, load_script_experiment
+from scalelab.scripts.inputs import freeze_experiment
 from scalelab.scripts.outcome import LOG_FILE, OUTPUT_FOLDER, ScriptOutcome
 from scalelab.validation import validated
-from scalelab.workspace import EXPERIMENT_FILE, find_workspace
+from scalelab.workspace import EXPERIMENT_FILE, find_workspace, outside_mirror
 
 
 def run_experiment(
@@ -28,21 +31,23 @@ def run_experiment(
     """A script that fails or is interrupted gets a record too, with the files it had written."""
     experiment.check_used(overrides)
     python = interpreter_for(experiment)
-    with new_run(results_dir, "run", experiment.name) as draft:
+    with new_run(results_dir, "run", experiment.name) as draft, freezing() as frozen:
+        freeze_experiment(experiment, frozen)
         draft.is_worth_keeping = True
         try:
-            outcome = run_script(experiment, overrides, draft.folder, python, echo=echo)
+            outcome, _ = run_script(experiment, overrides, draft.folder, python, frozen, echo=echo)
         except ScriptInterrupted as interruption:
             outcome = interruption.outcome
-        return save_run(draft, experiment, overrides, outcome, python)
+        return _save_run(draft, experiment, overrides, outcome, python, frozen)
 
 
-def save_run(
+def _save_run(
     draft: Draft,
     experiment: ScriptExperiment,
     overrides: Mapping[str, Any],
     outcome: ScriptOutcome,
     python: Path,
+    frozen: Frozen,
 ) -> Run:
     command = [Path(sys.argv[0]).name, *sys.argv[1:]]
     failure = {"failure": {"message": outcome.error, "log": LOG_FILE}} if outcome.error else {}
@@ -54,7 +59,7 @@ def save_run(
         outputs=outcome.outputs,
         notes=outcome.notes,
         settings={"experiment": asdict(experiment), "params": dict(overrides)},
-        **describe_script(draft, experiment, [outcome], python, command),
+        **describe_script(draft, experiment, [outcome], python, command, frozen),
     )
     files = (f"{OUTPUT_FOLDER}/{name}" for name in outcome.outputs)
     record["private"] = [name for name in files if draft.secrets.are_in(draft.folder / name)]
@@ -68,6 +73,7 @@ def describe_script(
     outcomes: Iterable[ScriptOutcome],
     python: Path,
     command: list[str],
+    frozen: Frozen,
 ) -> Record:
     """The provenance of any number of runs of one experiment."""
     home, workspace, finished = Path(experiment.folder), find_workspace(), list(outcomes)
@@ -79,7 +85,14 @@ def describe_script(
         draft,
         command=command,
         code=[*script, *(Path(file) for outcome in finished for file in outcome.code)],
-        data=[Path(file) for outcome in finished for file in outcome.data],
+        data=[],
+        data_read={
+            Path(f): sha256
+            for each in finished
+            for f, sha256 in each.data.items()
+            if Path(f) not in settings_files
+        },
+        frozen=frozen,
         settings_files=settings_files,
         python=python,
     )
@@ -92,7 +105,7 @@ def recorded_experiment(recorded: Record) -> ScriptExperiment:
     if not Path(experiment.folder).is_dir():
         raise BadInputError(f"The experiment's folder {experiment.folder} no longer exists.")
     try:
-        today = load_script_experiment(experiment.folder)
+        today = load_script_experiment(str(outside_mirror(Path(experiment.folder))))
     except BadInputError:
         return replace(experiment, network=False)
     hidden = {key for key, value in flatten(experiment.params).items() if is_masked(value)}

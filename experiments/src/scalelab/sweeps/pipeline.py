@@ -7,25 +7,27 @@ from pathlib import Path
 from scalelab.datasets.batch.dispatch import Observer, first_look, run_jobs
 from scalelab.datasets.batch.pool import LocalPool
 from scalelab.datasets.batch.record import describe_work, entry_of, keep_log, keep_page
-from scalelab.datasets.batch.request import Request, Work, prepare
+from scalelab.datasets.batch.request import Request, Work, prepared
 from scalelab.datasets.batch.snapshot import take_snapshot
-from scalelab.datasets.jobs import Job, Outcome
+from scalelab.datasets.freshness import changed_inputs, read_stamp
+from scalelab.datasets.jobs import CHANGED_MEANWHILE, Job, Outcome
 from scalelab.datasets.layout import discover
 from scalelab.datasets.scratch import request_again, require_contained
 from scalelab.datasets.worker import tasks
+from scalelab.inputs.seen import own_doings
 from scalelab.runs.kept import Kept
 from scalelab.runs.masking import masked
 from scalelab.runs.params import format_params
 from scalelab.runs.store import Draft, Record, Run, new_run
 from scalelab.sweeps.ranking import Criterion
 from scalelab.sweeps.record import check_distinct, check_size, save_sweep
+from scalelab.sweeps.rounds import run_on_the_same_inputs
 
 
 def sweep_pipeline(request: Request, criterion: Criterion, observer: Observer) -> Run:
-    project = request.project
     check_size(request.params)
-    with LocalPool(request.processes) as pool:
-        work = prepare(request, pool, observer, trials=True)
+    with prepared(request, observer, trials=True) as (work, pool):
+        project = work.jobs[0].project
         check_size(work.grid, len(work.datasets))
         check_distinct(work.grid)
         require_contained(project, work.layout)
@@ -61,10 +63,32 @@ def _run_trials(
     stale = [job for job in work.jobs if outcomes[id(job)].status == "would_run"]
     if done := sum(outcome.status == "up_to_date" for outcome in outcomes.values()):
         observer.notice(f"{done} of {len(outcomes)} trials are already done.")
-    with closing(run_jobs(stale, pool, scheduler, observer)) as finished:
-        for job, outcome in finished:
-            outcomes[id(job)] = outcome
-            observer.finish(f"{job.dataset} {format_params(masked(job.params))}", outcome.status)
+    reasons = (reason for outcome in outcomes.values() for reason in outcome.reasons)
+    for reason in [reason for reason in reasons if "cannot be checked" in reason][:1]:
+        observer.notice(f"Trials that were done run again ({reason}).")
+
+    def run(jobs: list[Job]) -> None:
+        with closing(run_jobs(jobs, pool, scheduler, observer)) as finished:
+            for job, outcome in finished:
+                outcomes[id(job)] = outcome
+                observer.finish(
+                    f"{job.dataset} {format_params(masked(job.params))}", outcome.status
+                )
+
+    def outdated() -> list[tuple[Job, str]]:
+        ended = [(job, outcomes[id(job)].error) for job in work.jobs]
+        stamps = [
+            (job, s) for job, error in ended if not error and (s := read_stamp(job.state_folder))
+        ]
+        own = own_doings(stamp.seen for _, stamp in stamps)
+        changed = [
+            (job, name) for job, stamp in stamps for name in changed_inputs(job, stamp, own=own)[:1]
+        ]
+        cut_short = [(job, error) for job, error in ended if error and CHANGED_MEANWHILE in error]
+        return changed + [(job, e.removesuffix(f" {CHANGED_MEANWHILE}")) for job, e in cut_short]
+
+    for job, error in run_on_the_same_inputs(stale, run, outdated, observer):
+        outcomes[id(job)] = Outcome("failed", error=error)
     return list(outcomes.values())
 
 

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import distributed
@@ -21,6 +22,7 @@ from scalelab.datasets.batch.process import TICK_SECONDS, Worker, stop_all
 from scalelab.datasets.jobs import Job, Outcome
 from scalelab.datasets.worker import tasks
 from scalelab.errors import BadInputError
+from scalelab.runs.unfinished import is_abandoned
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -116,6 +118,10 @@ def _execute(run: str, job: Job) -> Outcome:
             fork=False, python=job.project.python
         )
     worker.submit(tasks.execute, job)
+    while not worker.has_result(TICK_SECONDS):
+        if is_abandoned(Path(job.project.frozen.folder)):  # Its command has been killed.
+            _end_run(run)
+            return Outcome("failed", error="Its command has ended.")
     return worker.outcome()
 
 

@@ -65,18 +65,24 @@ def describe_work(draft: Draft, words: list[str], work: Work, outcomes: list[Out
     command = ["scalelab", *words, "--project", str(project.root)]
     command += ["--data-dir", str(project.data_dir), *(["--target", target] if target else [])]
     command += ["--python", str(project.python)] if project.python else []
-    inputs = dict.fromkeys(
-        path
-        for job, outcome in zip(work.jobs, outcomes, strict=True)
-        for path in outcome.inputs or _expected_inputs(project, work.layout, job.dataset)
+    read = {path: sha for each in outcomes for path, sha in (each.inputs | each.side_files).items()}
+    failed = (job for job, outcome in zip(work.jobs, outcomes, strict=True) if not outcome.inputs)
+    expected = (
+        path for job in failed for path in _expected_inputs(project, work.layout, job.dataset)
     )
     data_dir = project.copied_from or project.data_dir
     own_settings = [settings_path(name) for name in work.datasets]
+    code = [*project.code_files(), *_outside_code(work.jobs, outcomes)]
+    frozen = {*code, *project.conf_files(), *(data_dir / path for path in own_settings)}
     return describe(
         draft,
         command=[*command, "--", *work.datasets],
-        code=[*project.code_files(), *_outside_code(work.jobs, outcomes)],
-        data=[data_dir / path for path in inputs if path not in own_settings],
+        code=code,
+        data=[data_dir / path for path in expected if path not in own_settings],
+        data_read={
+            data_dir / p: sha256 for p, sha256 in read.items() if data_dir / p not in frozen
+        },
+        frozen=project.frozen,
         settings_files=[
             project.root / "pyproject.toml",
             *loaded_conf_files(project),

@@ -1,6 +1,7 @@
 """What a command asks for, and the jobs that this comes to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from fnmatch import fnmatchcase
 from itertools import product
@@ -18,10 +19,13 @@ from scalelab.datasets.layout import (
     select_matching,
     select_named,
 )
+from scalelab.datasets.names import name_problem, settings_path
 from scalelab.datasets.project import Project
 from scalelab.datasets.worker import tasks
+from scalelab.datasets.worker.serve import use_one_thread
 from scalelab.errors import BadInputError
 from scalelab.runs.kept import Kept
+from scalelab.runs.unfinished import freezing
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,19 @@ def combinations(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
 
-def prepare(request: Request, pool: LocalPool, observer: Observer, *, trials: bool = False) -> Work:
+@contextmanager
+def prepared(
+    request: Request, observer: Observer, *, trials: bool = False
+) -> Iterator[tuple[Work, LocalPool]]:
+    """The jobs use the project's code and settings as they are now."""
+    use_one_thread()
+    shared_folder = request.results_dir if request.scheduler and not request.dry_run else None
+    with freezing(shared_folder) as frozen, LocalPool(request.processes) as pool:
+        request = replace(request, project=request.project.frozen_in(frozen))
+        yield _prepare(request, pool, observer, trials), pool
+
+
+def _prepare(request: Request, pool: LocalPool, observer: Observer, trials: bool) -> Work:
     project, recipe = request.project, request.project.recipe()
     if request.target is not None and "target" in request.params:
         raise BadInputError("Give the target in TARGET or in PARAMS, not in both.")
@@ -70,6 +86,8 @@ def prepare(request: Request, pool: LocalPool, observer: Observer, *, trials: bo
     if trials and layout.templates and not discover(project, layout) and project.default_dataset:
         request = replace(request, pattern=None) if request.pattern == "*" else request
     datasets = _select(request, layout, observer)
+    for name in filter(lambda name: not name_problem(name), datasets):
+        project.frozen.add(project.data_dir / settings_path(name))
     if not (known or request.dry_run or trials):
         memo.write(asdict(layout))
     options = (Kept(request.results_dir.absolute()), layout.templated, request.dry_run, trials)

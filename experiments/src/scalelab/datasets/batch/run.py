@@ -8,7 +8,7 @@ from scalelab.datasets.batch.dispatch import Observer, first_look, run_jobs
 from scalelab.datasets.batch.memo import Memo
 from scalelab.datasets.batch.pool import LocalPool
 from scalelab.datasets.batch.record import dataset_entries, save_run
-from scalelab.datasets.batch.request import Request, Work, prepare
+from scalelab.datasets.batch.request import Request, Work, prepared
 from scalelab.datasets.batch.snapshot import take_snapshot
 from scalelab.datasets.jobs import Outcome
 from scalelab.datasets.layout import input_files
@@ -27,8 +27,7 @@ class Batch:
 
 
 def run_batch(request: Request, observer: Observer) -> Batch:
-    with LocalPool(request.processes) as pool:
-        work = prepare(request, pool, observer)
+    with prepared(request, observer) as (work, pool):
         outcomes = {job.dataset: first_look(job) for job in work.jobs}
         if request.dry_run:
             return Batch(dataset_entries(outcomes | _plans(work, outcomes, pool)))
@@ -56,7 +55,7 @@ def _redo(
 ) -> Batch:
     jobs = work.jobs
     title = jobs[0].dataset if len(jobs) == 1 else f"{len(jobs)} datasets"
-    settings = take_snapshot(request.project, work.datasets, request.target)
+    settings = take_snapshot(jobs[0].project, work.datasets, request.target)
     settings["params"] = jobs[0].params
     stale = [job for job in jobs if outcomes[job.dataset].status == "would_run"]
     with new_run(request.results_dir, "pipeline", title) as draft, jobs[0].kept.in_use():

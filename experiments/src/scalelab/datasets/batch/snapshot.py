@@ -16,7 +16,7 @@ _SETTINGS = ("parameters", "globals")
 
 def take_snapshot(project: Project, datasets: list[str], target: str | None) -> Record:
     conf = project.conf_source or project.root / CONF_FOLDER
-    loaded = _loaded(files_at(conf), conf, project.env)
+    loaded = _loaded(project.files_in(conf), conf, project.env)
     conf_files = [file for file in loaded if _is_settings(file, conf)]
     dataset_files = [project.data_dir / settings_path(name) for name in datasets]
     return {
@@ -26,8 +26,8 @@ def take_snapshot(project: Project, datasets: list[str], target: str | None) -> 
         "target": target,
         "env": project.env,
         "python": project.python and str(project.python),
-        "conf_files": _texts(conf_files, conf),
-        "dataset_files": _texts(dataset_files, project.data_dir),
+        "conf_files": _texts(conf_files, conf, project),
+        "dataset_files": _texts(dataset_files, project.data_dir, project),
     }
 
 
@@ -35,7 +35,7 @@ def add_late_settings(settings: Record, project: Project, inputs: Iterable[str])
     """Take in each `dataset.yml` that a run read and its snapshot lacks: a hook wrote it."""
     late = {*map(settings_path, settings["datasets"])} & {*inputs} - {*settings["dataset_files"]}
     files = (project.data_dir / path for path in sorted(late))
-    settings["dataset_files"] = settings["dataset_files"] | _texts(files, project.data_dir)
+    settings["dataset_files"] = settings["dataset_files"] | _texts(files, project.data_dir, project)
 
 
 def loaded_conf_files(project: Project) -> list[Path]:
@@ -93,11 +93,12 @@ def _is_settings(file: Path, conf: Path) -> bool:
     return is_named(path, *_SETTINGS) and not is_named(path, "credentials")
 
 
-def _texts(files: Iterable[Path], folder: Path) -> dict[str, str]:
+def _texts(files: Iterable[Path], folder: Path, project: Project) -> dict[str, str]:
+    sources = {str(file.relative_to(folder)): Path(project.frozen.source(file)) for file in files}
     return {
-        str(file.relative_to(folder)): file.read_bytes().decode(errors="surrogateescape")
-        for file in files
-        if file.is_file() and os.access(file, os.R_OK)
+        name: source.read_bytes().decode(errors="surrogateescape")
+        for name, source in sources.items()
+        if source.is_file() and os.access(source, os.R_OK)
     }
 
 

@@ -14,7 +14,8 @@ from scalelab.datasets.names import check_name
 from scalelab.datasets.project import Project
 from scalelab.datasets.worker.session import conf_source, relocate
 from scalelab.errors import BadInputError
-from scalelab.runs.kept import Kept, digest
+from scalelab.inputs.digests import digest
+from scalelab.runs.kept import Kept
 from scalelab.runs.store import Run
 from scalelab.tables.wording import listing, quote, suggest
 

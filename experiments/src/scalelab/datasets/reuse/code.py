@@ -1,6 +1,7 @@
 """Digests of a node's own code, and of what counts for every node."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -14,15 +15,16 @@ from scalelab.datasets.jobs import Job
 from scalelab.datasets.project import Project, is_named
 from scalelab.datasets.reuse.reach import Reach
 from scalelab.datasets.reuse.syntax import meaning
-from scalelab.datasets.reuse.values import combined, fingerprint
-from scalelab.datasets.worker.imports import offered_code
+from scalelab.datasets.reuse.values import fingerprint
 from scalelab.datasets.worker.session import open_project
-from scalelab.runs.kept import digest
+from scalelab.inputs.digests import combined, digest
+from scalelab.inputs.watching import version_of
+from scalelab.runs.offered import offered_code
 from scalelab_env import versions_in
 
 # Code that uses one of these may read any file of its package.
 _FINDS_RESOURCES = {"__file__", "__path__", "resources", "pkgutil", "PackageLoader"}
-_READS_ENVIRONMENT = {"environ", "getenv"}
+_FILE_NAME = re.compile(r"[^\0\n]{1,300}\.\w{1,10}")
 _NODE_HOOKS = {
     *("before_node_run", "after_node_run", "before_dataset_loaded", "after_dataset_loaded"),
     *("before_dataset_saved", "after_dataset_saved"),
@@ -53,11 +55,11 @@ class NodeCode:
         loaded = open_project(self._job.project).modules
         return any(module not in loaded for module, _ in self.reach.variables)
 
-    def was_edited_meanwhile(self) -> bool:
-        """If so, the code that ran may not be the code that was read for the key."""
-        started_ns = open_project(self._job.project).started_ns
-        files = self.reach.files | _shared_reach(self._job.project).files
-        return any(not file.exists() or file.stat().st_ctime_ns > started_ns for file in files)
+    def named_files(self) -> list[str]:
+        """A native library reads unseen, so a file that the code or a parameter names counts."""
+        names = filter(_FILE_NAME.fullmatch, self.reach.strings | self.reach.values)
+        files = (os.path.normpath(self._project.root / name) for name in names)
+        return [file for file in files if version_of(file)[:1].isdigit()]
 
     def source(self) -> str:
         return _source_digest(self.reach, self._job)
@@ -114,8 +116,6 @@ def _source_digest(reach: Reach, job: Job, *, finds_resources: bool = True) -> s
         parts.append(_all_code(job.project))
     if "scalelab" in reach.words:
         parts.append(offered_code())
-    if not _READS_ENVIRONMENT.isdisjoint(reach.words):
-        parts.append([(name, os.environ[name]) for name in sorted(reach.strings & {*os.environ})])
     takes_any = finds_resources and not _FINDS_RESOURCES.isdisjoint(reach.words)
     resources = _resources(job).items()
     parts.append([each for each in resources if takes_any or _is_named(each[0], reach.strings)])

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scalelab.datasets.entries import Config, is_versioned
-from scalelab.datasets.files import atomic_path, current_digest, files_at
-from scalelab.datasets.reuse.receipts import Contents
+from scalelab.datasets.files import atomic_path, files_at
+from scalelab.inputs.digests import current_digest
 from scalelab.runs.kept import Kept
+
+# SHA-256 by path from the folder that holds an entry.
+Contents = dict[str, str]
 
 # Kedro's own types that write one file from nothing, and read back no code.
 _PLAIN = re.compile(
@@ -62,6 +65,12 @@ class Place:
         files = [*files_at(folder / self.path.name), *(folder / name for name in beside or ())]
         found = (file for file in sorted(files) if file.is_file())
         return {str(file.relative_to(folder)): current_digest(file) for file in found}
+
+    def keep(self, saved: list[Path], kept: Kept) -> Contents:
+        folder = self.folder
+        files = {*files_at(folder / self.path.name), *filter(Path.is_file, saved)}
+        inside = (file for file in sorted(files) if file.is_relative_to(folder))
+        return {str(file.relative_to(folder)): kept.add(file) for file in inside}
 
     def put_back(self, contents: Contents, kept: Kept, *, as_links: bool) -> None:
         present = {} if is_versioned(self.config) else self.contents(contents)

@@ -18,7 +18,8 @@ def states() -> States:
         found["numpy"] = import_module("numpy.random").get_state(legacy=False)
     torch = sys.modules.get("torch")
     if torch and torch.initial_seed() <= _LARGEST_CHOSEN_SEED:
-        found["torch"] = torch.get_rng_state().tolist()
+        devices = torch.cuda.get_rng_state_all() if torch.cuda.is_initialized() else []
+        found["torch"] = [state.tolist() for state in (torch.get_rng_state(), *devices)]
     return {library: pickle.dumps(state) for library, state in found.items()}
 
 
@@ -35,7 +36,12 @@ def restore(saved: States) -> None:
             import_module("numpy.random").set_state(state)
         else:
             torch = import_module("torch")
-            torch.set_rng_state(torch.tensor(state, dtype=torch.uint8))
+            own, *devices = (torch.tensor(each, dtype=torch.uint8) for each in state)
+            torch.set_rng_state(own)
+            if devices:
+                torch.cuda.set_rng_state_all(devices)
+            else:  # None had been used yet, so each still starts from the seed.
+                torch.cuda.manual_seed_all(torch.initial_seed())
 
 
 def start_afresh(seeded_on_import: States) -> None:
@@ -44,5 +50,5 @@ def start_afresh(seeded_on_import: States) -> None:
     if "numpy" in sys.modules:
         import_module("numpy.random").seed()
     if torch := sys.modules.get("torch"):
-        torch.default_generator.seed()
+        torch.seed()
     restore(seeded_on_import)

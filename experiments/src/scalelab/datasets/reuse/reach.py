@@ -11,7 +11,7 @@ from types import FunctionType
 
 from scalelab.datasets.reuse.syntax import Chain, Module, Piece
 from scalelab.datasets.worker.imports import is_pinned
-from scalelab.runs.kept import digest
+from scalelab.inputs.digests import digest
 
 # With these, code finds other code by a name that it computes.
 _DYNAMIC_BUILTINS = {"__import__", "eval", "exec", "globals"}
@@ -33,7 +33,8 @@ class Reach:
         self.strings: set[str] = set()
         self.variables: set[tuple[str, str]] = set()
         """The names at the top of modules that it uses, each after its module's."""
-        self.files: set[Path] = set()
+        self.values: set[str] = set()
+        """The texts in its parameters and variables."""
         self.is_open_ended = False
         """Whether it may reach more than can be read from the source."""
         self._seen: set[object] = set()
@@ -49,6 +50,7 @@ class Reach:
 
     def add_named(self, text: str) -> None:
         """A catalog or a parameter may name a class, as in `models.trees.Forest`."""
+        self.values.add(text)
         if _DOTTED_NAME.fullmatch(text) and _location(re.split("[.:]", text)[0]):
             self.add_chain(tuple(re.split("[.:]", text)))
 
@@ -76,13 +78,11 @@ class Reach:
         if not self._is_new(name) or (location := _location(name)) is None:
             return
         if module := _module(name):
-            self.files.add(module.file)
             self._add_pieces(module, module.effects)
             for chain in module.loads:
                 for end in range(1, len(chain) + 1):
                     self.add_effects(".".join(chain[:end]))
         elif location.is_file():  # compiled, or not valid Python
-            self.files.add(location)
             self.digests.add(digest(location))
 
     def _add_whole(self, name: str, location: Path) -> None:

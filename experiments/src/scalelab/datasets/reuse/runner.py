@@ -41,7 +41,7 @@ class ReusingRunner(SequentialRunner):
         with ledger.receipts.making(step.key) if step.key and self.job.trial else nullcontext():
             if receipt := ledger.valid_receipt(step):
                 logger.info("Reused node: %s", node.name)
-                ledger.reuse(step, receipt)
+                ledger.reuse(step, *receipt)
             else:
                 with ledger.recording(step):
                     task.execute()

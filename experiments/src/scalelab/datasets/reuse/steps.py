@@ -19,13 +19,15 @@ from scalelab.datasets.entries import (
     possible_paths,
     with_path,
 )
-from scalelab.datasets.files import current_digest, files_at
-from scalelab.datasets.jobs import Job
+from scalelab.datasets.files import files_at
+from scalelab.datasets.jobs import InputChangedError, Job
 from scalelab.datasets.project import Project
 from scalelab.datasets.reuse.code import NodeCode, shared_parts
 from scalelab.datasets.reuse.places import is_plain
-from scalelab.datasets.reuse.values import UnknowableError, combined
+from scalelab.datasets.reuse.values import UnknowableError
 from scalelab.datasets.worker.session import current
+from scalelab.inputs.digests import combined, current_digest
+from scalelab.inputs.watching import version_of
 
 # Kedro names a node that has no name after its function, and adds this.
 _MADE_UP_SUFFIX = re.compile(r"__[0-9a-f]{8}$")
@@ -44,6 +46,15 @@ class Step:
     """Why it must run, once that is known."""
     checkpoints: list[Path] = field(default_factory=list)
     """Those of its incremental inputs. They count as the node leaves them, not as it finds them."""
+    versions: dict[Path, list[str]] = field(default_factory=dict)
+    """Of the files behind each input that no node made, from before they were read."""
+
+    def has_changed_state(self) -> bool:
+        """Whether it has changed its module's variables."""
+        try:
+            return self.state is not None and self.code.state(self.node) != self.state
+        except UnknowableError:
+            return True
 
 
 class Examiner:
@@ -54,6 +65,8 @@ class Examiner:
         self._shared = shared_parts(job, current.parameters)
         self._short_names = Counter(_MADE_UP_SUFFIX.sub("", node.name) for node in pipeline.nodes)
         self._identities: dict[str, str] = {}
+        self.inputs: dict[Path, str] = {}
+        """The digest of each file that a node was given, and that no node made."""
 
     def examine(self, node: Node) -> Step:
         short = _MADE_UP_SUFFIX.sub("", node.name)
@@ -81,6 +94,12 @@ class Examiner:
         """Until this is called for an output, the nodes that take it cannot be reused."""
         self._identities[output.partition("@")[0]] = combined(*identity)
 
+    def require_unchanged_inputs(self, step: Step) -> None:
+        """Otherwise there is no telling what the node has read."""
+        for place, versions in step.versions.items():
+            if _versions(place, step) != versions:
+                raise InputChangedError(self._project.in_data_dir(place))
+
     def _input(self, name: str, step: Step) -> str:
         if is_parameter(name):
             return step.code.describe(self._catalog[name].load())
@@ -93,12 +112,13 @@ class Examiner:
             raise UnknowableError(f"{name}, which cannot be checked")
         if str(config["type"]).endswith("IncrementalDataset"):
             step.checkpoints.append(path / CHECKPOINT_FILE)
-        contents = [
-            (str(file.relative_to(path.parent)), current_digest(file))
-            for place in possible_paths(config)
-            for file in files_at(place)
-            if file not in step.checkpoints
-        ]
+        contents = []
+        for place in possible_paths(config):
+            step.versions[place] = _versions(place, step)
+            for file in (file for file in files_at(place) if file not in step.checkpoints):
+                if self.inputs.setdefault(file, sha256 := current_digest(file)) != sha256:
+                    raise InputChangedError(self._project.in_data_dir(file))
+                contents.append((str(file.relative_to(path.parent)), sha256))
         if is_plain(config):
             return combined(entry, contents)
         if _UNPICKLERS.search(str([config["type"], config.get("dataset"), step.code.reach.words])):
@@ -111,3 +131,7 @@ class Examiner:
         config = with_path(self.configs[name], lambda path: Path(self._project.in_data_dir(path)))
         config.pop("metadata", None)
         return code.describe((config, type(self._catalog[name])))
+
+
+def _versions(place: Path, step: Step) -> list[str]:
+    return [version_of(str(file)) for file in files_at(place) if file not in step.checkpoints]

@@ -25,11 +25,6 @@ def fingerprint(value: object, reach: Reach, data_dir: Path) -> str:
     return sink.sha256.hexdigest()
 
 
-def combined(*parts: object) -> str:
-    """A digest of plain data."""
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()
-
-
 class _Sink:
     def __init__(self) -> None:
         self.sha256 = hashlib.sha256()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from scalelab.datasets.files import dataset_lock
-from scalelab.runs.kept import digest
+from scalelab.inputs.digests import digest
 
 # In each group's folder: its source, and the digests of its files as they were written.
 RECEIPT_FILE = ".split.json"

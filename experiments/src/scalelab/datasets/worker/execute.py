@@ -7,19 +7,19 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 from scalelab.datasets.failures import explain, root_cause
 from scalelab.datasets.files import dataset_lock, folder_lock
 from scalelab.datasets.freshness import assess, read_stamp
 from scalelab.datasets.jobs import Job, Outcome
-from scalelab.datasets.project import Project, Recipe
 from scalelab.datasets.safekeeping import Safekeeper
-from scalelab.datasets.worker.session import create_session
+from scalelab.datasets.worker.session import create_session, is_open
 from scalelab.datasets.worker.tracking import TrackingRunner
 from scalelab.datasets.worker.trial import trial_project
+from scalelab.datasets.worker.watch import worker_watch
 from scalelab.errors import BadInputError, ScalelabError
+from scalelab.inputs.watching import status_of
 
 
 def execute(job: Job) -> Outcome:
@@ -27,7 +27,8 @@ def execute(job: Job) -> Outcome:
     try:
         _require_same_files(job)
         with _alone(job):
-            outcome = assess(job)  # Again: another run may have done the work meanwhile.
+            # Again: another run may have done the work meanwhile.
+            outcome = assess(job, worker_watch(job.project).variables)
             if outcome.status == "up_to_date":
                 return outcome
             outcome = _run_trial(job) if job.trial else _run_in_place(job)
@@ -73,7 +74,9 @@ def _run(job: Job, runner: TrackingRunner) -> Outcome:
         session.run(runner=runner)
     stamp, ledger = runner.stamp(), runner.ledger
     stamp.save(job.state_folder)
-    outcome = stamp.outcome("ran" if ledger.ran or ledger.has_put_back else "up_to_date")
+    outcome = stamp.outcome(
+        "ran" if ledger.ran or ledger.has_put_back else "up_to_date", job.project
+    )
     return replace(outcome, nodes=ledger.ran, reused=ledger.reused)
 
 
@@ -85,18 +88,16 @@ def _failure(error: BaseException, job: Job) -> Outcome:
 
 
 def _require_same_files(job: Job) -> None:
-    if not job.state_folder.is_dir():
-        raise ScalelabError(f"The worker does not share the folder {job.state_folder.parents[2]}.")
-    if not _recipe_at_start(job.project).items() <= job.recipe.items():
+    project = job.project
+    for folder in (job.state_folder, Path(project.frozen.folder)):
+        if not folder.is_dir():
+            raise ScalelabError(f"The worker does not share the folder {folder}.")
+    # Kedro finds these by listing their folders.
+    listed = [*project.conf_files(), *(() if is_open(project) else project.code_files())]
+    for file in (file for file in listed if not status_of(str(file))):
         raise ScalelabError(
-            f"The worker found other files in {job.project.root} than the run began with: "
-            "they were edited meanwhile, or its machine has another copy."
+            f"{file} was removed while the command ran, or the worker's machine has no copy of it."
         )
-
-
-@cache
-def _recipe_at_start(project: Project) -> Recipe:
-    return project.recipe()
 
 
 def _send_output_to(file: Path) -> None:

@@ -31,7 +31,7 @@ def _plan(job: Job, pipeline: Pipeline, catalog: Any) -> Outcome:
         step = ledger.examiner.examine(node)
         waits_for = [name for name in node.inputs if name.partition("@")[0] in remade]
         if receipt := ledger.valid_receipt(step):
-            ledger.reuse(step, receipt)
+            ledger.reuse(step, *receipt)
             continue
         is_certain = job.force or not waits_for
         nodes[step.name] = step.reason if is_certain else f"it follows {', '.join(waits_for)}"

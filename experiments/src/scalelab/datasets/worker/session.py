@@ -6,12 +6,10 @@ Kedro keeps the project in global state, so this runs in a worker process: one p
 import logging
 import os
 import sys
-import time
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +24,7 @@ from scalelab.datasets.failures import explain
 from scalelab.datasets.hooks import SafeRunHooks
 from scalelab.datasets.layout import PLACEHOLDER
 from scalelab.datasets.project import CONF_FOLDER, Project
-from scalelab.datasets.reuse import randomness, side_files
+from scalelab.datasets.reuse import randomness
 from scalelab.datasets.worker.imports import ImportedCode
 from scalelab.datasets.worker.parameters import (
     as_runtime_params,
@@ -34,7 +32,9 @@ from scalelab.datasets.worker.parameters import (
     parameters_of,
     template_keys,
 )
+from scalelab.datasets.worker.watch import WorkerWatch, worker_watch
 from scalelab.errors import BadInputError
+from scalelab.inputs.notes import Note
 from scalelab.runs.params import with_params
 
 imported_code = ImportedCode()
@@ -44,10 +44,9 @@ imported_code = ImportedCode()
 class Opened:
     """What importing the project did."""
 
-    started_ns: int
+    watch: WorkerWatch
     modules: frozenset[str]
-    files: dict[str, bool]
-    """Those that it opened, and whether for writing."""
+    notes: list[Note]
     random_states: randomness.States
 
 
@@ -73,13 +72,21 @@ class _SessionHooks:
 current = _SessionHooks()
 
 
+_opened: dict[Path, Opened] = {}
+
+
+def is_open(project: Project) -> bool:
+    return project.root in _opened
+
+
 def open_project(project: Project) -> Opened:
-    return _open(project.root)
+    if project.root not in _opened:
+        _opened[project.root] = _open(project.root, worker_watch(project))
+    return _opened[project.root]
 
 
-@cache
-def _open(root: Path) -> Opened:
-    started_ns, states = time.time_ns(), randomness.states()
+def _open(root: Path, watch: WorkerWatch) -> Opened:
+    states = randomness.states()
     os.environ["KEDRO_DISABLE_TELEMETRY"] = "1"
     os.chdir(root)  # As under `kedro run`.
     # `find_pipelines` would only warn of a broken pipeline, and run the others without it.
@@ -92,9 +99,9 @@ def _open(root: Path) -> Opened:
     plain = "%(asctime)s %(levelname)s %(name)s: %(message)s"
     logging.basicConfig(stream=sys.stderr, format=plain, force=True)
     sys.excepthook = sys.__excepthook__
-    with side_files.watching() as files:
-        len(pipelines)  # imports them
-    return Opened(started_ns, imported_code.modules(), files, randomness.changed_since(states))
+    len(pipelines)  # imports them
+    notes = watch.between_nodes()
+    return Opened(watch, imported_code.modules(), notes, randomness.changed_since(states))
 
 
 @contextmanager
@@ -106,7 +113,8 @@ def create_session(
     *,
     templated: bool = True,
 ) -> Iterator[KedroSession]:
-    randomness.start_afresh(open_project(project).random_states)
+    randomness.start_afresh((opened := open_project(project)).random_states)
+    opened.watch.turn_to(project)
     current.project, current.dataset = project, dataset
     current.defaults = default_parameters(project, params) if params else {}
     given = as_runtime_params(current.defaults, params or {})

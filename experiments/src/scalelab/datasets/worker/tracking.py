@@ -1,6 +1,7 @@
 """Notes what a pipeline reads and writes, as it stands after the project's own hooks."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,18 +17,17 @@ from scalelab.datasets.entries import (
     local_path,
     possible_paths,
 )
-from scalelab.datasets.files import digest_or_blank, files_at
+from scalelab.datasets.files import files_at
 from scalelab.datasets.freshness import Stamp, digest_all, keep_sources, params_text
 from scalelab.datasets.jobs import Job
 from scalelab.datasets.metrics import SOUNDS_LIKE_METRICS, find_metrics
 from scalelab.datasets.names import settings_path
 from scalelab.datasets.project import CONF_FOLDER, Project
 from scalelab.datasets.reuse.runner import ReusingRunner
-from scalelab.datasets.reuse.side_files import users_files
 from scalelab.datasets.safekeeping import Safekeeper
-from scalelab.datasets.worker.session import current, imported_code, open_project
+from scalelab.datasets.worker.session import current, imported_code
 from scalelab.errors import BadInputError
-from scalelab.runs.kept import digest
+from scalelab.inputs.seen import Seen
 from scalelab.runs.masking import masked
 
 
@@ -48,7 +48,6 @@ class TrackingRunner(ReusingRunner):
             else:
                 self._unchecked.append(name)
         self._inputs = digest_all(self.project, self._sources) | self._inputs
-        imported_code.digests(self.project.package_dir)  # Likewise the code loaded so far.
         self._final_outputs = pipeline.outputs()
         if self.project.copied_from:
             self._require_contained(pipeline, catalog)
@@ -61,9 +60,9 @@ class TrackingRunner(ReusingRunner):
     def stamp(self) -> Stamp:
         """Once the session has run, since its hooks too may change the outputs."""
         job, project = self.job, self.project
-        outside = imported_code.digests(project.package_dir)
+        outside = imported_code.digests(project)
         if settings.CONF_SOURCE != CONF_FOLDER:
-            outside |= {file: digest(file) for file in project.conf_files(settings.CONF_SOURCE)}
+            outside |= {f: project.digest(f) for f in project.conf_files(settings.CONF_SOURCE)}
         outside_code = {project.from_root(file): sha256 for file, sha256 in outside.items()}
         keep_sources(job, job.recipe["code"] | outside_code)
         # An incremental dataset moves its own checkpoint. That is no change of its data.
@@ -72,6 +71,8 @@ class TrackingRunner(ReusingRunner):
         for path, sha256 in outputs.items():
             if not job.kept.has(sha256):
                 job.kept.add(project.data_dir / path)
+        given = self.ledger.examiner.inputs.items()
+        inputs = self._inputs | {project.in_data_dir(file): sha256 for file, sha256 in given}
         return Stamp(
             recipe=job.recipe,
             target=job.target,
@@ -79,16 +80,12 @@ class TrackingRunner(ReusingRunner):
             outside_code=outside_code,
             sources=self._sources,
             unchecked=self._unchecked,
-            inputs=self._inputs | digest_all(project, checkpoints),
+            inputs=inputs | digest_all(project, checkpoints),
             outputs=outputs,
             metrics=find_metrics(self._metrics_files(), self.ledger.figures),
             params=params_text(job),
             parameters=masked(json.loads(json.dumps(current.parameters, default=str))),
-            side_files={
-                path: sha256
-                for path, sha256 in (self._read_on_import() | self.ledger.files_read).items()
-                if path not in outputs and project.data_dir / path not in outside
-            },
+            seen=self._seen([*self.ledger.outputs, *outside]),
             nodes=self.ledger.parts,
         )
 
@@ -112,12 +109,14 @@ class TrackingRunner(ReusingRunner):
             if name in self._final_outputs or SOUNDS_LIKE_METRICS.search(name + place.path.name)
         }
 
-    def _read_on_import(self) -> dict[str, str]:
-        project = self.project
-        files = users_files(open_project(project).files, [project.data_dir, project.root])
-        read = (file for file, is_written in files.items() if not is_written)
-        return {
-            project.in_data_dir(file): digest_or_blank(file)
-            for file in read
-            if not file.is_relative_to(project.package_dir)
-        }
+    def _seen(self, covered: list[Path]) -> Seen:
+        """A trial is checked later against the real data folder, of which it had only a part."""
+        seen, world, real = self.ledger.seen, self.project.world(), self.job.project.world()
+        left_out, facts = {*map(world.spelling, covered)}, {}
+        for fact, value in seen.facts.items():
+            kind, _, subject = fact.partition(" ")
+            is_in_scratch = self.job.trial and subject.startswith("data:")
+            if subject not in left_out:
+                is_as_read = not is_in_scratch or (kind == "file" and value)
+                facts[fact] = value if is_as_read else real.value(kind, subject)
+        return replace(seen, facts=facts)

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -19,6 +19,7 @@ from scalelab.errors import BadInputError, ScriptFailedError
 from scalelab.guard.guard import Allowed, Guard
 from scalelab.guard.plan import Plan, Report
 from scalelab.guard.written import WrittenFiles
+from scalelab.profiling.measure.code import FrozenCode
 from scalelab.profiling.measure.excerpts import Excerpts
 from scalelab.profiling.measure.launcher import recorder_command
 from scalelab.profiling.measure.notebooks import Notebook, read_notebook
@@ -80,12 +81,9 @@ def _guard_for(request: Request, written: WrittenFiles) -> Guard:
 class Session:
     """However it is left, the script is stopped and the user's files are as before."""
 
-    def __init__(
-        self, request: Request, written: WrittenFiles, shared: Sequence[Path] = ()
-    ) -> None:
-        """The script writes to the real folders that are `shared`."""
+    def __init__(self, request: Request, written: WrittenFiles, code: FrozenCode) -> None:
         self.program = program_of(request)
-        self._request, self._written, self._shared = request, written, shared
+        self._request, self._written, self.code = request, written, code
         self.python = str(Path(shutil.which(request.python or sys.executable) or "").absolute())
         self._count = 0
         self.notebook: Notebook | None = None
@@ -106,6 +104,8 @@ class Session:
                 )
                 Path(self.program.target).write_text(self.notebook.script, encoding="utf-8")
             self._start_recorder()
+            if self.main_is_users and not self.notebook:
+                self.code.add_around(self.main_file)
         except BaseException as error:
             self.guard.close(delivers=False, may_stay=False)
             shutil.rmtree(self.scratch)
@@ -143,8 +143,8 @@ class Session:
             "seconds": request.seconds,
         }
         self._wait_until_ready(request.timeout)
-        shared, stand_ins = [self.scratch, *self._shared], self.excerpts.at(size) | (replaced or {})
-        plan = self._uncollected = self.guard.plan(map(str, shared), stand_ins)
+        stand_ins = self.code.stand_ins() | self.excerpts.at(size) | (replaced or {})
+        plan = self._uncollected = self.guard.plan([str(self.scratch)], stand_ins)
         task = Task(str(folder), request.arguments(size), size, plan=plan, **limits | options)
         reply, report = self._run(task, progress), Report.load(plan)
         outcome = read_outcome(task, reply, report.was_waiting)
@@ -152,6 +152,7 @@ class Session:
             self._uncollected = None
             is_only_run = bool(outcome.problem) and self._count == 1
             self.guard.collect(plan, report, keeps_new_files or is_only_run)
+        self.code.add_imported(map(request.path, outcome.measurement.main.user_files))
         outcome.advice = self.guard.advice(report, log_tail(folder)) if outcome.problem else ""
         return outcome
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from scalelab.inputs.frozen import Frozen
 from scalelab.profiling.recorder.recording import Site, SiteKind
 
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
@@ -87,13 +88,18 @@ class Statement:
 class Sources:
     """`texts` holds each file that has been asked for, so that it can be saved with the run."""
 
-    def __init__(self, texts: dict[str, str], may_read: bool = True) -> None:
-        self.texts, self._may_read = texts, may_read
+    def __init__(
+        self, texts: dict[str, str], may_read: bool = True, frozen: Frozen | None = None
+    ) -> None:
+        self.texts, self._may_read, self._frozen = texts, may_read, frozen or Frozen()
         self._statements: dict[str, dict[int, Statement]] = {}
 
     def lines(self, file: str) -> list[str]:
         if file not in self.texts and self._may_read:
-            with suppress(OSError, SyntaxError, ValueError), tokenize.open(file) as source:
+            with (
+                suppress(OSError, SyntaxError, ValueError),
+                tokenize.open(self._frozen.source(file)) as source,
+            ):
                 self.texts[file] = source.read()
         return self.texts.get(file, "").removesuffix("\n").split("\n")
 

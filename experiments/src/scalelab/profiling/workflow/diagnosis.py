@@ -25,7 +25,7 @@ class Runner:
     series: int = 0
 
     def __post_init__(self) -> None:
-        self.sources = Sources(self.recording.sources)
+        self.sources = Sources(self.recording.sources, frozen=self.session.code.frozen)
 
     def run(self, label: str, size: int | None, **options: Any) -> Outcome:
         self.progress(label if size is None else f"{label} at size {size:,}")

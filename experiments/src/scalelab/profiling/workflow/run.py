@@ -10,6 +10,7 @@ from pathlib import Path
 from threading import Thread
 
 from scalelab.guard.written import WrittenFiles
+from scalelab.profiling.measure.code import FrozenCode
 from scalelab.profiling.measure.excerpts import Excerpts
 from scalelab.profiling.measure.outcome import MeasurementFailedError, Outcome
 from scalelab.profiling.measure.session import Progress, Session, program_of
@@ -26,6 +27,7 @@ from scalelab.reports.paths import short_path
 from scalelab.reports.profile_page import prepare_page, profile_page
 from scalelab.runs.provenance import describe
 from scalelab.runs.store import PAGE_FILE, Draft, Record, Run, new_run
+from scalelab.runs.unfinished import freezing
 
 RECORDING_FILE = "recording.json.gz"
 _WORST_FIRST = ("grows", "inconclusive", "ok")
@@ -50,6 +52,7 @@ class Job:
 
 @dataclass
 class _Results:
+    frozen_code: FrozenCode
     variants: dict[str, Record] = field(default_factory=dict)
     failures: dict[str, Record] = field(default_factory=dict)
     requests: dict[str, Request] = field(default_factory=dict)
@@ -70,8 +73,14 @@ def run_job(
     keep_new_files: bool = True,
 ) -> Run:
     """If the script fails, the saved record has a `failure` and no verdict."""
-    with new_run(results_dir, "experiment" if job.is_experiment else "profile", job.title) as draft:
-        results = _Results()
+    kind = "experiment" if job.is_experiment else "profile"
+    with new_run(results_dir, kind, job.title) as draft, freezing() as frozen:
+        results = _Results(FrozenCode(frozen))
+        for file in (
+            *job.settings_files,
+            *(r.path(r.target) for r in job.variants.values() if r.target.endswith(".ipynb")),
+        ):
+            frozen.add(file)
         # Waiting for the script leaves time to get the page ready.
         Thread(target=prepare_page, daemon=True).start()
         written = WrittenFiles(draft.folder, keep_new_files)
@@ -97,6 +106,7 @@ def run_job(
                 code=results.code,
                 data=[*job.data_files, *(p for r in requests for p in r.data_paths if p.is_file())],
                 settings_files=job.settings_files,
+                frozen=frozen,
                 python=Path(python) if python else None,
             ),
         )
@@ -111,7 +121,9 @@ def _what_is_shared(variant: tuple[str, Request]) -> object:
 def _with_data(request: Request, results: _Results, progress: Progress, draft: Draft) -> Request:
     if not request.picks_data:
         return request
-    with Session(request, WrittenFiles(draft.folder, may_leave_files=False)) as session:
+    with Session(
+        request, WrittenFiles(draft.folder, may_leave_files=False), results.frozen_code
+    ) as session:
         picked = pick_data(Runner(session, request, progress))
         excerpts = Excerpts(picked.data_paths, session.scratch, session.python, request.cwd)
         # Only those that are as long as the first, or that refer to its rows, go with it.
@@ -133,7 +145,7 @@ def _diagnose(
     written: WrittenFiles,
 ) -> None:
     progress("starting")
-    with Session(next(iter(variants.values())), written) as session:
+    with Session(next(iter(variants.values())), written, results.frozen_code) as session:
         results.guard = session.guard.name
         main_file = session.main_file if session.main_is_users else None
         results.code += [main_file] if main_file else []
@@ -149,6 +161,7 @@ def _diagnose(
                 continue
             finally:
                 results.requests[name] = replace(runner.request, allow=request.allow)
+            diagnosis.result.notes += session.code.notes
             files = _keep_files(diagnosis.profiled, name, draft.folder)
             code = [*map(request.path, diagnosis.profiled[-1].measurement.main.user_files)]
             results.code += code

@@ -14,6 +14,7 @@ from scalelab.errors import BadInputError
 from scalelab.runs.envelope import Envelope, envelope_of
 from scalelab.runs.kept import Kept, kept_digests
 from scalelab.runs.masking import Secrets
+from scalelab.runs.offered import is_scalelabs
 from scalelab.runs.packs import manifest
 from scalelab.runs.packs.manifest import INPUTS_FOLDER, Manifest, input_name, read_manifest
 from scalelab.runs.packs.sources import source_of
@@ -82,7 +83,7 @@ def _add_own_files(contents: Contents, run: Run, shared: Envelope, with_data: bo
                 contents.leave_out(name, "may hold a secret")
             elif file.is_symlink() or not file.is_file():
                 contents.leave_out(name, "a link")
-            elif name.partition("/")[0] not in skipped:
+            elif name.partition("/")[0] not in skipped and not is_scalelabs(name):
                 contents.files[name] = file
 
 
@@ -92,7 +93,7 @@ def _add_inputs(contents: Contents, run: Run, shared: Envelope, with_data: bool)
             place = input_name(name, shared.workspace, shared.root)
             if not manifest.stays_inside(place):
                 raise ValueError(f"it names the file {name!r}")
-            if role == "settings" and not is_configuration(Path("/", name)):
+            if is_scalelabs(name) or (role == "settings" and not is_configuration(Path("/", name))):
                 continue
             if role == "data" and not with_data:
                 contents.leave_out(name, "data, which WITH_DATA=1 adds")

@@ -4,9 +4,10 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from scalelab.inputs.digests import digest
 from scalelab.runs.envelope import Envelope
 from scalelab.runs.git import Repository, apply_patch
-from scalelab.runs.kept import Kept, digest
+from scalelab.runs.kept import Kept
 from scalelab.runs.masking import Secrets
 from scalelab.runs.packs.manifest import input_name
 from scalelab.runs.provenance import DIFF_FILE

@@ -7,7 +7,8 @@ from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
 from scalelab.errors import BadInputError
-from scalelab.runs.kept import Kept, digest
+from scalelab.inputs.digests import digest
+from scalelab.runs.kept import Kept
 from scalelab.runs.names import give_name
 from scalelab.runs.packs.manifest import KEPT_FOLDER, ZIP_ERRORS, Manifest, read_manifest
 from scalelab.runs.store import NAME_FILE, Run, UnreadableRunError, read_run

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from kedro.io import AbstractDataset
 
-CUES = Path(__file__).parents[2] / "cues"
+# Hidden, so that no cue counts as an input.
+CUES = Path(__file__).parents[2] / ".cues"
 
 
 class Receipt(AbstractDataset):

@@ -1,0 +1,323 @@
+"""Inside the work's own process: leads its reads to the frozen files, and notes what it looks at.
+
+A note is appended to a file at once, since the process may be killed, and its children write too.
+"""
+
+from __future__ import annotations
+
+import _imp
+import builtins
+import io
+import os
+import sys
+from importlib.machinery import SourceFileLoader
+from stat import S_ISDIR
+
+from .frozen import Frozen
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import Any
+
+NOTES, FROZEN, ROOTS = "SCALELAB_NOTES", "SCALELAB_FROZEN", "SCALELAB_ROOTS"
+ALL_VARIABLES, IS_COPY = "*", "frozen"
+MOST_NOTES = 10_000
+
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + "/"
+_INSTALLED = ("/site-packages/", "/dist-packages/", "/__pycache__", "/torchinductor_")
+_OURS = os.path.dirname(os.path.dirname(__file__)) + "/"
+_SYSTEM = ("/dev/", "/etc/", "/lib/", "/proc/", "/sys/", "/System/", "/usr/lib", "/usr/share/")
+_WORKER = ("scalelab.datasets.worker", "scalelab.datasets.reuse")
+# These ask for a path's status, and use no more of it than whether it is there and what it is.
+_PROBES = {
+    *("exists", "lexists", "isfile", "isdir", "islink", "is_file", "is_dir", "is_symlink"),
+    *("realpath", "_joinrealpath", "resolve"),
+}
+_CHANGES = {"os.remove": [0], "os.rename": [0, 1], "os.truncate": [0], "os.symlink": [1]}
+# Python reads its main script in C. So one that was edited is started anew, by this.
+_RUN_SCRIPT = (
+    "import sys, os.path; del sys.argv[0]; __file__ = os.path.abspath(sys.argv[0]); "
+    "sys.path[0] = os.path.dirname(os.path.realpath(__file__)); del sys, os; "
+    "exec(compile(open(__file__, 'rb').read(), __file__, 'exec'))"
+)
+_stat, _open = os.stat, io.open
+
+
+class Watch:
+    def __init__(self, notes: str, frozen: Frozen, roots: list[str]) -> None:
+        """`roots` are the user's folders, which may themselves lie in hidden or system ones."""
+        self._notes, self._frozen = notes, frozen
+        self.begin(roots, counts_libraries=True)
+
+    def begin(self, roots: list[str], *, counts_libraries: bool) -> None:
+        """Without `counts_libraries`, only what is done for the user's code is noted."""
+        self._roots = [f"{root}/" for root in roots]
+        self._counts_libraries, self._seen = counts_libraries, {("", "")}
+
+    def install(self) -> None:
+        sys.addaudithook(self._on_event)
+        for name in ("stat", "lstat"):
+            plain = getattr(os, name)
+            setattr(os, name, watched := _StandIn(plain, self._status))
+            for supporting in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+                supporting.update([watched] if plain in supporting else [])
+        builtins.open = io.open = _StandIn(io.open, self._open)
+        io.open_code = _StandIn(io.open_code, lambda plain, path: plain(self._code(path)))
+        if "tokenize" in sys.modules:
+            vars(sys.modules["tokenize"])["_builtin_open"] = io.open
+        self._watch_imports()
+        self._watch_variables()
+
+    def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        try:
+            if event == "open":
+                is_read = arguments[2] & os.O_ACCMODE != os.O_WRONLY
+                if is_read and not arguments[2] & (os.O_TRUNC | os.O_EXCL):
+                    self._note_path("file", arguments[0])
+                if arguments[2] & os.O_ACCMODE != os.O_RDONLY:
+                    self._note_writing(arguments[0])
+            elif event in ("os.listdir", "os.scandir"):
+                self._note_path("folder", "." if arguments[0] is None else arguments[0])
+            elif event in _CHANGES and not (event == "os.remove" and arguments[1] > 0):
+                for position in _CHANGES[event]:
+                    self._note_writing(arguments[position])
+            elif event == "os.mkdir" and (path := self._own(arguments[0])):
+                if not status_of(path):
+                    self._note("made", path)
+                    if self._frozen.hides(path):
+                        self._frozen.add_folder(path)
+            elif event == "sqlite3.connect":
+                self._note_path("file", arguments[0])
+            elif event == "import" and (path := self._own(arguments[1])):  # a compiled module
+                self._note("file", path, version_of(path))
+            elif event in ("subprocess.Popen", "os.system", "socket.connect"):
+                self._note_doubt(event, arguments)
+            elif event == "cpython.run_file":
+                self._run_frozen(arguments[0])
+        except OSError:
+            return  # The work will meet the same error itself, or has outlived its command.
+
+    def _own(self, given: object) -> str:
+        """The whole path. Empty for the system's and libraries' files, and for hidden folders'."""
+        if not isinstance(given, (str, bytes, os.PathLike)):
+            return ""
+        try:
+            path = os.path.abspath(os.fsdecode(given))
+        except (OSError, TypeError):
+            return ""
+        if any(part in path for part in _INSTALLED) or path.startswith((_STANDARD_LIBRARY, _OURS)):
+            return ""
+        inside = next((path[len(r) - 1 :] for r in self._roots if path.startswith(r)), "")
+        is_foreign = not inside and path.startswith(_SYSTEM)
+        is_hidden = "/." in (inside or path).rpartition("/")[0]
+        return "" if is_foreign or is_hidden or "\0" in path or path == self._notes else path
+
+    def _note(self, kind: str, subject: str, value: str = "") -> None:
+        if (kind, subject) in self._seen:
+            return
+        if len(self._seen) >= MOST_NOTES and kind != "doubt":
+            self._note("doubt", f"it looks at over {MOST_NOTES:,} files")
+            return
+        self._seen.add((kind, subject))
+        note = os.fsencode(f"{os.getpid()}\0{kind}\0{subject}\0{value}\0")
+        try:
+            descriptor = os.open(self._notes, os.O_WRONLY | os.O_APPEND)
+        except FileNotFoundError:
+            return
+        try:
+            os.write(descriptor, note)
+        except OSError:  # such as on a full disk. Notes that are gone show that some are missing.
+            os.unlink(self._notes)
+        finally:
+            os.close(descriptor)
+
+    def _note_path(self, kind: str, given: object) -> None:
+        path = self._own(given)
+        if not path or (kind, path) in self._seen or not self._counts(_asker()):
+            return
+        if kind == "file" and self._frozen.is_copied(path):
+            self._note(kind, path, IS_COPY)
+        elif kind == "folder":
+            self._seen.add((kind, path))  # or its own listing would be noted, without end
+            names = listing_of(path)
+            self._seen.discard((kind, path))
+            self._note(kind, path, names)
+        else:
+            self._note(kind, path, version_of(self._frozen.source(path)))
+
+    def _note_writing(self, given: object) -> None:
+        if path := self._own(given):
+            if self._frozen.source(path) != path or self._frozen.hides(path):
+                self._frozen.thaw(path)
+            if ("wrote", path) not in self._seen and self._counts(_asker()):
+                self._note("wrote", path)
+
+    def _note_variable(self, name: str) -> None:
+        if ("variable", name) not in self._seen and self._counts(_asker()):
+            self._note("variable", name)
+
+    def _note_doubt(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Libraries start programs to ask about the machine, and hooks report to trackers."""
+        if not self._counts_libraries or (asker := _asker()) in ("import", "hook"):
+            return
+        if event == "socket.connect":
+            if isinstance(arguments[1], tuple):
+                self._note("doubt", "it uses the network")
+        elif asker == "user":
+            words = [arguments[0]] if event == "os.system" else arguments[1]
+            is_shell = event == "os.system" or arguments[0] == "/bin/sh"
+            command = os.fsdecode(words[-1]).split() if is_shell else [os.fsdecode(arguments[0])]
+            program = os.path.basename("".join(command[:1]))
+            if not program.startswith(("python", "torchrun")):  # those are watched too
+                self._note("doubt", f"it starts {program}, which may read anything")
+
+    def _counts(self, asker: str) -> bool:
+        return asker != "import" and (self._counts_libraries or asker != "library")
+
+    def _status(self, plain: Callable[..., Any], path: Any, **options: Any) -> Any:
+        if options.get("dir_fd") is None and (own := self._own(path)):
+            caller = sys._getframe(2)
+            names = {caller.f_code.co_name}
+            while caller.f_code.co_name in ("stat", "lstat") and caller.f_back:
+                names.add((caller := caller.f_back).f_code.co_name)
+            self._note_path("size" if _PROBES.isdisjoint(names) else "path", own)
+            source = self._frozen.source(own)
+            if self._frozen.hides(own) or (source != own and not status_of(source)):
+                raise FileNotFoundError(2, os.strerror(2), path)
+            if plain is _stat and self._frozen.is_copied(own):
+                return plain(source)
+        return plain(path, **options)
+
+    def _open(self, plain: Callable[..., Any], file: Any, *rest: Any, **options: Any) -> Any:
+        mode = rest[0] if rest else options.get("mode", "r")
+        is_plain_read = isinstance(mode, str) and not mode.strip("rbt") and "opener" not in options
+        if is_plain_read and len(rest) < 7 and (own := self._own(file)):
+            source = self._code(own) if own.endswith(".py") else self._frozen.source(own)
+            if source != own and status_of(source):
+                options["opener"] = lambda _, flags: os.open(source, flags)  # It keeps its name.
+            elif source != own:
+                self._note_path("file", own)
+                raise FileNotFoundError(2, os.strerror(2), file)
+        return plain(file, *rest, **options)
+
+    def _code(self, given: str) -> str:
+        """Code from outside the command's own folders is frozen when it is first read."""
+        path = self._own(given)
+        if not path.endswith(".py") or not status_of(self._frozen.source(path)):
+            return given
+        self._note("file", path, IS_COPY)
+        self._frozen.add(path)
+        return self._frozen.source(path)
+
+    def _watch_imports(self) -> None:
+        loader: Any = SourceFileLoader
+        get_data, path_stats = loader.get_data, loader.path_stats
+
+        def stats_by_content(instance: object, path: str) -> Any:
+            """Bytecode is kept by its source's time, which two quick edits can share."""
+            if (source := self._code(path)) == path:
+                return path_stats(instance, path)
+            content = _read(source)
+            checksum = int.from_bytes(_imp.source_hash(0, content)[:4], "little")
+            return {"mtime": checksum, "size": len(content)}
+
+        loader.path_stats = stats_by_content
+        loader.get_data = lambda instance, path: get_data(instance, self._code(path))
+
+    def _watch_variables(self) -> None:
+        environment: Any = type(os.environ)
+        look_up, names = environment.__getitem__, environment.__iter__
+
+        def watched_look_up(instance: object, name: Any) -> Any:
+            if isinstance(name, (str, bytes)):
+                self._note_variable(os.fsdecode(name))
+            return look_up(instance, name)
+
+        def watched_names(instance: object) -> Iterator[Any]:
+            self._note_variable(ALL_VARIABLES)
+            return names(instance)  # type: ignore[no-any-return]
+
+        environment.__getitem__, environment.__iter__ = watched_look_up, watched_names
+
+    def _run_frozen(self, script: str) -> None:
+        source = self._code(script)
+        if source != script and not (status_of(script) and _read(script) == _read(source)):
+            options = getattr(sys, "orig_argv", sys.argv)[1 : -len(sys.argv)]
+            os.execv(sys.executable, [sys.executable, *options, "-c", _RUN_SCRIPT, *sys.argv])
+
+
+class _StandIn:
+    """For a built-in function. Like one, it pickles by name and never becomes a method."""
+
+    def __init__(self, plain: Callable[..., Any], watched: Callable[..., Any]) -> None:
+        self.__wrapped__, self._watched = plain, watched
+        self.__name__ = self.__qualname__ = plain.__name__
+        self.__module__ = "os" if "stat" in plain.__name__ else "io"
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        return self._watched(self.__wrapped__, *arguments, **options)
+
+    def __reduce__(self) -> str:
+        return self.__name__
+
+
+def _asker() -> str:
+    """Who is at work: the `user`, a library `for the user`, a `hook`, an `import`, or a `library`
+    by itself. What a library does as it is imported is the same for every job."""
+    frame: Any = sys._getframe(1)
+    found, is_direct = "library", True
+    while frame and not (module := str(frame.f_globals.get("__name__"))).startswith(_WORKER):
+        file = frame.f_code.co_filename
+        if found != "library":
+            if module.startswith("pluggy."):
+                return "hook"
+        elif file.startswith("<frozen importlib"):
+            return "import"
+        elif module.startswith("omegaconf."):  # It fills in the user's templates.
+            found = "for the user"
+        elif "-packages/" in file:
+            is_direct = False
+        elif not file.startswith((_STANDARD_LIBRARY, _OURS, "<frozen")):
+            found = "user" if is_direct else "for the user"
+        frame = frame.f_back
+    return found
+
+
+def _read(path: str) -> bytes:
+    with _open(path, "rb") as file:
+        return file.read()
+
+
+def status_of(path: str) -> os.stat_result | None:
+    try:
+        return _stat(path)
+    except (OSError, ValueError):
+        return None
+
+
+def version_of(path: str) -> str:
+    """Empty if it is missing. Otherwise its size or `folder`, and what any write would change."""
+    if not (status := status_of(path)):
+        return ""
+    size = "folder" if S_ISDIR(status.st_mode) else status.st_size
+    return f"{size} {status.st_ctime_ns} {status.st_ino}"
+
+
+def listing_of(folder: str) -> str:
+    """Without what editors and Python leave there."""
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        return ""
+    return "/".join(
+        sorted(n for n in names if n[0] != "." and not n.endswith(("~", "__pycache__")))
+    )
+
+
+def variables_for_children(notes: str, frozen: Frozen, roots: list[str]) -> dict[str, str]:
+    """With these, every Python that starts is watched."""
+    startup = os.path.join(os.path.dirname(__file__), "startup")
+    others = os.getenv("PYTHONPATH", "").split(os.pathsep)
+    search_path = os.pathsep.join([startup, *(f for f in others if f and f != startup)])
+    return {"PYTHONPATH": search_path, NOTES: notes, FROZEN: frozen.folder, ROOTS: "\n".join(roots)}
