@@ -59,7 +59,7 @@ def ours(job, case, environment):
     for first in record["findings"][:1]:
         functions = [frame["function"] for frame in first["inside"]]
         said = " ".join([first["evidence"]["holder"] or "", *functions])
-        said += first["source"] * (first["cause"] == "native_memory_never_freed")
+        said += first["source"] * ("native" in said)  # Only the call that leaks has a name then.
         is_line = first["file"] == "job.py" and first["line"] in case["user_lines"]
         return "grows", any(name in said for name in case["holder"]), is_line, cost.wall
     return record["verdict"], False, False, cost.wall
@@ -103,7 +103,7 @@ def score(cases, names=(), with_peers=True):
 
 
 def main():
-    return score(CASES)
+    return all([score(CASES / "developed_on"), score(CASES / "held_out")])
 
 
 if __name__ == "__main__":

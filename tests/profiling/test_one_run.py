@@ -153,6 +153,32 @@ def test_waiting_that_grows_is_tied_to_its_holder_and_proven(profile, step, line
     assert after < before
 
 
+def test_objects_that_native_code_keeps_get_the_line_that_hands_them_over(profile):
+    source = """
+        import ctypes, time
+        for step in range(400):
+            rows = [b'x' * (240_000 + step)]
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(rows))
+            for row in rows:
+                break
+            time.sleep(0.005)
+    """
+    [finding] = profile(source, sizes="", args=[]).record["findings"]
+    assert (finding["line"], finding["evidence"]["allocated_at"]["line"]) == (4, 3)
+
+
+def test_objects_that_a_library_leaves_to_native_code_get_its_function(profile):
+    source = """
+        import ctypes, json, time
+        text = json.dumps(['x' * 240_000])
+        for step in range(400):
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(json.loads(text)))
+            time.sleep(0.005)
+    """
+    [finding] = profile(source, sizes="", args=[]).record["findings"]
+    assert (finding["line"], finding["inside"][-1]["function"]) == (4, "raw_decode")
+
+
 def test_native_memory_is_followed_to_its_line(profile):
     source = """
         import ctypes, time

@@ -147,7 +147,7 @@ class Inspected:
     born_at: list[Place] = field(default_factory=list)
     """The user's lines under which its heaviest contents were made."""
     made_at: Place | None = None
-    """Where the cache is defined, or the collector was turned off."""
+    """Where the cache is defined, the collector was turned off, or native code was handed it."""
     cut_at: float | None = None
     """When it was cut back, on the script's clock."""
     freed: int = 0

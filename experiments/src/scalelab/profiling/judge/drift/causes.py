@@ -36,7 +36,7 @@ _BY_ROOT = {
     ),
     NATIVE: Cause(
         "kept_per_step",
-        "This line makes {name} that native code goes on referring to.",
+        "This line leaves {name} that native code goes on referring to.",
         "Hand over only what is needed later, or take it back when the step is done with it.",
     ),
 }

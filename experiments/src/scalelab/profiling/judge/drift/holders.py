@@ -136,7 +136,10 @@ def holders_between(process: Process, start: float, end: float) -> list[Holder]:
             if at < met or at in heap_path.weights
         ]
         holder = Holder(heap_path, points, parts, heap_path.type)
-        below[heap_path.path[:-1]] += [holder] if len(points) > 1 and holder.has_risen else parts
+        # What was on it only once, and then no more, was just passing through.
+        has_stayed = len(heap_path.weights) > 1 or met in stretch[-1:]
+        has_risen = len(points) > 1 and has_stayed and holder.has_risen
+        below[heap_path.path[:-1]] += [holder] if has_risen else parts
     found = [holder for tops in below.values() for top in tops for holder in _where_it_begins(top)]
     return sorted(found, key=lambda holder: -holder.rise)
 

@@ -139,7 +139,7 @@ def _finding(
     cause = causes.about(causes.known_cause(holder) or causes.KEPT, holder)
     finding = cause.at(place, "memory", evidence)
     frames = feeding_frames(holder, inspected)
-    if frames and place == line_at(sources, *frames[-1][:2]):
+    if place == (line_at(sources, *frames[-1][:2]) if frames else evidence.allocated_at):
         finding.called_from = [line_at(sources, *frame[:2]) for frame in frames[-2::-1]]
         finding.inside = library_frames(inspected.inside)
     if inspected.freed >= _LEAST_FREED * leak.rise / 2:

@@ -65,10 +65,13 @@ def _with_weights_of(whole: Measurement, process: Process) -> Process:
     if steps and (same := steps.same_in(process, other)):
         moments = [steps.seconds_at(same.done_at(moment)) for moment in other.weighed_at]
     else:
-        held = accumulate((each.usage.in_use for each in reversed(process.readings[:-1])), min)
+        in_use = [each.usage.in_use for each in process.readings]
+        # What is let go of after the peak, as functions return, says nothing of how far it got.
+        held = accumulate(reversed(in_use[: in_use.index(max(in_use)) + 1]), min)
         when = [*zip([*held][::-1], (each.seconds for each in process.readings), strict=False)]
         then = [(each.seconds, each.usage.in_use) for each in other.readings]
         moments = [value_at(when, value_at(then, moment)) for moment in other.weighed_at]
+        moments = moments if len({*moments}) == len(moments) else other.weighed_at
     moments = [moment + at * 1e-6 for at, moment in enumerate(accumulate(moments, max))]
     return replace(process, weighed_at=moments, paths=other.paths)
 

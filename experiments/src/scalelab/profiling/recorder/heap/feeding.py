@@ -11,6 +11,7 @@ from typing import Any
 from ..ownership import RECORDER, UserFiles
 from ..recording import Frame, Inspected
 from ..sampling.values import is_tensor, length, unwatched
+from .handovers import Handovers
 from .kinds import LRU_CACHE
 from .walk import Walk
 
@@ -64,6 +65,7 @@ def _extent(value: Any) -> int:
 class FeedingWatch:
     def __init__(self, user_files: UserFiles) -> None:
         self.is_on = False
+        self.handovers: Handovers | None = None
         self._user_files, self._gauges = user_files, list[_Gauge]()
         self._running: dict[int, tuple[FrameType, int]] = {}
         self._latest: tuple[FrameType, int] | None = None
@@ -78,12 +80,13 @@ class FeedingWatch:
         """Each with whether it is rebound. The first is the one that matters most."""
         self._gauges = [_Gauge(*each, Walk(self._user_files)) for each in paths]
         self.is_on = bool(paths)
-        if self.is_on:
+        if self.is_on or self.handovers:
             sys.settrace(self._on_call)
             self._trace_running_frames()
 
     def stop(self) -> None:
         self.is_on, self._gauges, self._latest = False, [], None
+        self.handovers = None
         self._running.clear()
         threading.settrace(None)
         if sys.gettrace() == self._on_call:
@@ -111,11 +114,15 @@ class FeedingWatch:
         return bool(self._libraries_until) or self._user_files[code.co_filename]
 
     def _on_call(self, frame: FrameType, event: str, arg: Any) -> Any:
-        return self._on_line(frame, event, arg) if self.is_on and self._is_traced(frame) else None
+        is_traced = (self.is_on or self.handovers) and self._is_traced(frame)
+        return self._on_line(frame, event, arg) if is_traced else None
 
     def _on_line(self, frame: FrameType, event: str, arg: Any) -> Any:
+        if self.handovers and self._user_files[frame.f_code.co_filename]:
+            with suppress(Exception):
+                self.handovers.on_line(frame, event == "return")
         if not self.is_on:
-            return None
+            return self.handovers and self._on_line
         with suppress(Exception):
             self._read_gauges()
         if following := frame.f_back if event == "return" else frame:

@@ -1,20 +1,24 @@
 """Carries out an `Inspection`: the second run, which looks closer at what grew in the first."""
 
+import ast
 import gc
+import linecache
 import os
 import sys
 import tracemalloc
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from types import FrameType
 
-from ..ownership import UserFiles
+from ..ownership import RECORDER, UserFiles
 from ..protocol import Inspection, Suspect
-from ..recording import GARBAGE, NATIVE, Inspected, Place, Process
+from ..recording import GARBAGE, NATIVE, Frame, Inspected, Place, Process
 from .cutting import cut_back
 from .feeding import FeedingWatch
+from .handovers import Handovers
 from .kinds import LRU_CACHE
 from .native import NativeWatch
 from .usage import UsageMeter
@@ -104,6 +108,8 @@ class Inspector:
                 pass
         if self._needs_births:
             self._note_births()
+            if (path := self._suspects[0][0].path)[0] == NATIVE:
+                self._feeding.handovers = Handovers(path[1][1:])
         reached = [pair for pair in self._suspects if pair[0].path[0] not in (GARBAGE, NATIVE)]
         self._feeding.start([(seen, each.is_rebound) for each, seen in reached])
 
@@ -116,13 +122,17 @@ class Inspector:
     def _stop_looking(self) -> None:
         if not self._is_looking:
             return
-        self._is_looking = False
+        self._is_looking, handovers = False, self._feeding.handovers
         self._feeding.stop()
         if self._native:
             self._process.native_leaks = self._native.finish(self._user_files, self._now)
             return
         for suspect, inspected in self._suspects:
-            inspected.born_at = self._birthplace(tuple(suspect.contents))
+            born = self._birthplace(tuple(suspect.contents))
+            inspected.born_at = [place for place in born if self._user_files[place[0]]]
+            if suspect.path[0] in (GARBAGE, NATIVE) and inspected.born_at:
+                below = born[len(born) - born[::-1].index(inspected.born_at[-1]) :]
+                inspected.inside = [_frame_at(*place) for place in below]
             for cache in (
                 self._find(inspected)[:1] if suspect.path[0] not in (GARBAGE, NATIVE) else ()
             ):
@@ -130,15 +140,19 @@ class Inspector:
                 if type(cache) is LRU_CACHE and code and self._user_files[code.co_filename]:
                     inspected.made_at = code.co_filename, code.co_firstlineno
         tracemalloc.stop()
+        # An object that was made inside a library may only share its type with the script's.
+        if handovers and handovers.lines and not (heaviest := self._suspects[0][1]).inside:
+            heaviest.made_at = handovers.lines.most_common(1)[0][0]
 
     def _birthplace(self, path: tuple[str, ...]) -> list[Place]:
         places = Counter[tuple[Place, ...]]()
         objects = Walk(self._user_files).find(path)
         traced = filter(None, map(tracemalloc.get_object_traceback, objects[::-1]))
         for traceback, _ in zip(traced, range(_OBJECTS_LOOKED_AT), strict=False):
-            own = (each for each in traceback if self._user_files[each.filename])
-            places[tuple((each.filename, each.lineno) for each in own)] += 1
-        del places[()]
+            shown = [
+                (f.filename, f.lineno) for f in traceback if not f.filename.startswith(RECORDER)
+            ]
+            places[(*shown,)] += any(self._user_files[file] for file, _ in shown)
         return [*max(places, key=places.__getitem__, default=())]
 
     def _cut(self, suspect: Suspect, inspected: Inspected) -> None:
@@ -171,3 +185,15 @@ class Inspector:
             disable()
 
         gc.disable = note_and_disable
+
+
+def _frame_at(file: str, line: int) -> Frame:
+    """tracemalloc keeps no function's name."""
+    name, first = "<module>", 1
+    with suppress(SyntaxError, ValueError):
+        for node in ast.walk(ast.parse("".join(linecache.getlines(file)))):
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.lineno <= line <= (
+                node.end_lineno or 0
+            ):
+                name, first = node.name, node.lineno
+    return Frame(file, line, name, first, False)
