@@ -1,7 +1,7 @@
 """Counts torch's backward passes, and decides for how long its operators are watched."""
 
+import sys
 from collections.abc import Callable
-from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from .imports import ImportHooks
@@ -61,7 +61,9 @@ class Training:
             from .torch.passes import Engine, after_each_group
             from .torch.watch import OperatorWatch
 
-            self._engine = Engine(lambda: self._sampler().stacks, self._after_pass)
+            self._engine = Engine(
+                lambda: self._sampler().stacks, self._after_pass, task.mode == "steps"
+            )
             after_each_group(lambda optimizer: on_optimizer())
             is_wanted = task.mode == "bytes" or (task.mode == "steps" and process.is_main)
             if is_wanted and task.watches_torch:
@@ -98,7 +100,7 @@ class Training:
         if self._operators:
             process.gradients = self._operators.summary(is_final=process.ending != "running")
 
-    def _after_pass(self, outputs: Any, frame: FrameType) -> None:
+    def _after_pass(self, outputs: Any) -> None:
         backward, sampler = self._counters.backward, self._sampler()
         backward.count()
         passes = backward.value
@@ -111,7 +113,7 @@ class Training:
             finally:
                 sampler.resume()
         if backward.is_armed:
-            self._counters.on_trip(backward, frame)
+            self._counters.on_trip(backward, sys._getframe(2))
 
     def _after_watched_pass(self, operators: "OperatorWatch", passes: int, outputs: Any) -> None:
         if operators.is_on:

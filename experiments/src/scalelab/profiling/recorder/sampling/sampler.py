@@ -20,7 +20,7 @@ from .yardstick import Yardstick
 
 # Short runs need fine samples. A longer one still gets more of them, at less cost a second.
 _INTERVALS = {"time": (0.001, 0.01), "steps": (0.002, 0.04), "bytes": (0.01, 0.01)}
-_FINEST, _SAMPLES_BEFORE_SLOWING = 0.0003, {"time": 300, "steps": 100, "bytes": 300}
+_FINEST, _SAMPLES_BEFORE_SLOWING = 0.0003, {"time": 300, "steps": 50, "bytes": 300}
 _QUIET_SAMPLES, _WAKING_SECONDS = 10, 0.0004
 # A signal that comes just before a wait begins wakes nobody, so it is sent again. Native code may
 # start its wait afresh each time, so that is soon only in those of these modules.

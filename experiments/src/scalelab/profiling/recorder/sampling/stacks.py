@@ -36,7 +36,7 @@ class Stacks:
         self.frames: list[Frame] = []
         self.codes: list[CodeType] = []
         self.entries: list[Entry] = []
-        self._user_files, self._counters, self._inherited = user_files, counters, depth_at_fork
+        self.user_files, self._counters, self._inherited = user_files, counters, depth_at_fork
         self._frame_indices: dict[Frame, int] = {}
         self._paths: dict[int, Chain] = {}
         self._entries: dict[tuple[object, ...], Entry] = {}
@@ -120,7 +120,7 @@ class Stacks:
         counters: dict[Counter, None] = {}
         is_callback = True
         for code, line in shown:
-            is_users = self._user_files[code.co_filename]
+            is_users = self.user_files[code.co_filename]
             indices[self._index(code, line, is_users)] = None
             if is_users:
                 counters |= dict.fromkeys(self._counters.around(code, line, is_callback))

@@ -1,7 +1,6 @@
 """Sees each backward pass, whoever starts it: the script, Lightning or the Hugging Face Trainer."""
 
 import functools
-import os
 import sys
 import time
 from collections.abc import Callable
@@ -31,11 +30,14 @@ class Engine:
     """Stands in for autograd's engine. A pass within a pass, as in checkpoints, is ignored."""
 
     def __init__(
-        self, stacks: Callable[[], Stacks], after: Callable[[Any, FrameType], None]
+        self, stacks: Callable[[], Stacks], after: Callable[[Any], None], by_line: bool
     ) -> None:
+        """With `by_line`, passes are told apart by the user's innermost line alone. That spares
+        a tiny pass a walk along its stack."""
         self.passes: dict[tuple[int, ...], Pass] = {}
         self.running: tuple[Chain, Pass] | None = None
-        self._places: dict[tuple[int, ...], tuple[Chain, Pass]] = {}
+        self._lines: dict[tuple[int, int], tuple[Chain, Pass]] = {}
+        self._by_line, self._depth = by_line, 0
         self._stacks, self._after = stacks, after
         variable: Any = torch.autograd.Variable
         self._engine, variable._execution_engine = variable._execution_engine, self
@@ -46,10 +48,13 @@ class Engine:
     def run_backward(self, *args: Any, **kwargs: Any) -> Any:
         if self.running:
             return self._engine.run_backward(*args, **kwargs)
-        caller = sys._getframe(1)
-        chain, record = self._place_of(caller)
-        bytes_before = record.bytes
-        self.running, started = (chain, record), time.perf_counter()
+        try:
+            frame = sys._getframe(self._depth)
+            place = self._lines[id(frame.f_code), frame.f_lasti]
+        except (KeyError, ValueError):
+            place = self._place_of(sys._getframe())
+        self.running, record = place, place[1]
+        bytes_before, started = record.bytes, time.perf_counter()
         try:
             result = self._engine.run_backward(*args, **kwargs)
         finally:
@@ -57,18 +62,17 @@ class Engine:
         record.count += 1
         record.watched += record.bytes > bytes_before
         record.seconds += time.perf_counter() - started
-        self._after(args[0] if args else kwargs.get("tensors", ()), caller)
+        self._after(args[0] if args else kwargs.get("tensors", ()))
         return result
 
-    def _place_of(self, caller: FrameType) -> tuple[Chain, Pass]:
-        """By the offsets of its frames alone, which are quicker to read than their code."""
-        offsets, frame = list[int](), caller
-        while frame.f_back:
-            offsets.append(frame.f_lasti)
-            frame = frame.f_back
-        if (key := (os.getpid(), *offsets)) not in self._places:
-            stacks = self._stacks()
-            chain = stacks.path(caller)
-            record = self.passes.setdefault(chain.user_frames, Pass(stacks.user_path(chain)))
-            self._places[key] = chain, record
-        return self._places[key]
+    def _place_of(self, own: FrameType) -> tuple[Chain, Pass]:
+        chain = (stacks := self._stacks()).path(own.f_back)
+        if chain.user_frames not in self.passes:
+            self.passes[chain.user_frames] = Pass(stacks.user_path(chain))
+        place, frame, self._depth = (chain, self.passes[chain.user_frames]), own, 0
+        while self._by_line and frame.f_back:
+            frame, self._depth = frame.f_back, self._depth + 1
+            if stacks.user_files[frame.f_code.co_filename]:
+                self._lines[id(frame.f_code), frame.f_lasti] = place
+                break
+        return place
