@@ -63,6 +63,7 @@ class Ledger:
         shared = [*opened.notes, *self._watch.between_nodes()]
         self.seen = self._shared = self._watch.seen(shared, self._known(pipeline.datasets()))
         """By the project's imports and hooks, which count for every node, and by its nodes."""
+        self._shared.written = dict.fromkeys(self._shared.written, "")  # They write it each time.
 
     def valid_receipt(self, step: Step) -> tuple[Seen, Made] | None:
         found = self.receipts.find(step.key) if step.key and not self._job.force else None
@@ -169,15 +170,11 @@ class Ledger:
         known = [*self._known([*node.inputs, *node.outputs])]
         known += [self.places[name].folder / f for name, files in made.files.items() for f in files]
         written = {note.subject for note in notes if note.kind == "wrote"}
-        if own_inputs := step.versions.keys() & {*map(Path, written)}:
-            step.key, step.versions = (
-                None,
-                {p: v for p, v in step.versions.items() if p not in own_inputs},
-            )
-        own = [*notes, *(note for note in named if note.subject not in written)]
-        seen = self._watch.seen(
-            [*own, *self._watch.remembered], known, trusts=TRUSTED_TAG in node.tags
-        )
+        for own_input in step.versions.keys() & {*map(Path, written)}:
+            step.key = None
+            del step.versions[own_input]
+        looks = [*notes, *self._watch.remembered, *named]
+        seen = self._watch.seen(looks, known, trusts=TRUSTED_TAG in node.tags)
         # Code may cache what it read, so that only the first node of a process is seen to read it.
         if "cache" in " ".join(reach.words) or step.code.imports_late():
             self._watch.remember(note for note in notes if self._is_among(note, seen))
