@@ -29,7 +29,7 @@ sys.path.insert(0, str(PROJECT / "src"))
 
 from tabular.datasets import RawTable  # noqa: E402
 from tabular.pipelines.data.nodes import clean, type_columns  # noqa: E402
-from tabular.pipelines.training import nodes  # noqa: E402
+from tabular.pipelines.training import evaluation, holdout, nodes  # noqa: E402
 
 SEEDS = range(5)
 ALLOWED_SHORTFALL = 0.03
@@ -83,15 +83,16 @@ def score_table(folder):
 
     runs = []
     for seed in SEEDS:
-        rows = nodes.hold_out(features, problem, parameters["holdout_fraction"], seed)
+        rows = holdout.hold_out(features, problem, parameters["holdout_fraction"], seed)
         start = time.process_time()
         model = nodes.train(rows[0], problem, parameters["training"], seed)
         seconds = time.process_time() - start
-        figures = nodes.evaluate(model, *rows, problem)[1]["figures"]
+        figures = evaluation.evaluate(model, *rows, problem, features)[1]["figures"]
         with threadpool_limits(1):
             figures["linear"] = reference_score(linear, *rows, problem)
             figures["trees"] = reference_score(trees.set_params(random_state=seed), *rows, problem)
-        runs.append(figures | {"seconds": seconds})
+        shown = {key: value for key, value in figures.items() if isinstance(value, str | float)}
+        runs.append(shown | {"seconds": seconds})
     return {
         key: value if isinstance(value, str) else mean(run[key] for run in runs)
         for key, value in runs[0].items()

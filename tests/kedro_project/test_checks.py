@@ -8,7 +8,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from tabular.model.horizon import unsafe_date_parts
 from tabular.model.scores import balancing
 from tabular.model.target import Target
-from tabular.pipelines.training import checks, nodes
+from tabular.pipelines.training import checks, holdout, nodes
 
 ROWS = 400
 RANDOM = np.random.default_rng(0)
@@ -66,15 +66,14 @@ def test_a_sound_table_gets_no_warning(columns):
 
 
 @pytest.mark.parametrize("y", [WALK, np.where(np.median(WALK) < WALK, "high", "low")])
-def test_a_random_split_of_a_series_is_warned_of_in_any_order_of_rows(y):
+def test_a_series_is_held_out_by_time_in_any_order_of_rows(y):
     order = np.argsort(A)
-    [warning] = warnings_of(y=y[order], day=DAYS[order], b=B)
-    assert "set holdout_by to 'day'" in warning
+    assert holdout.choose_split(*prepared(y=y[order], day=DAYS[order], b=B))["holdout_by"] == "day"
 
 
 def test_the_trees_are_scikit_learns_on_the_same_rows():
     features, problem = prepared(y=A * B + NOISE, a=A, b=B)
-    train, held = nodes.hold_out(features, problem, 0.2, 0)
+    train, held = holdout.hold_out(features, problem, 0.2, 0)
     figures = checks.score_trees(train, held, problem, True)["figures"]
     trees = HistGradientBoostingRegressor().fit(train[["a", "b"]], train["y"])
     assert figures["trees"] == pytest.approx(trees.score(held[["a", "b"]], held["y"]))
@@ -86,7 +85,7 @@ def test_the_note_on_uneven_classes_gives_the_scores_of_the_other_setting():
     rare = np.array([0.1] * 7 + [0.3] * 3)
     probabilities = pd.DataFrame({"a": 1 - rare, "b": rare})
     [note] = balancing(Target("y", ["a", "b"], shares=[0.8, 0.2]), probabilities, actual)
-    assert "balanced accuracy from 0.500 to 0.938 and accuracy from 0.800 to 0.900" in note
+    assert "balanced accuracy from 0.50 to 0.94 and accuracy from 0.80 to 0.90" in note
     assert balancing(Target("y", ["a", "b"], shares=[0.6, 0.4]), probabilities, actual) == []
 
 
@@ -110,5 +109,5 @@ def test_a_short_series_keeps_only_the_part_of_its_date_that_carries_on(y, left_
 
 def test_the_trees_learn_from_times_within_one_hour():
     features, problem = prepared(y=WALK, at=pd.date_range("2020", periods=ROWS, freq="s"))
-    rows = nodes.hold_out(features, problem, 0.2, 0)
+    rows = holdout.hold_out(features, problem, 0.2, 0)
     assert checks.score_trees(*rows, problem, True)["figures"]["trees"] > 0.8

@@ -90,8 +90,8 @@ def test_a_run_of_the_first_model_differs_and_our_change_is_the_cause(scalelab, 
     assert "training.edition 1" in causes
 
 
-def test_a_run_of_edition_2_still_runs_and_is_told_of_no_change_of_ours(scalelab, workspace):
-    """Its bytes are the same only on the processor that made it."""
-    said = reproduce(scalelab, workspace, "pipeline_edition_2")
-    assert said.startswith(("Reproduced", "Not reproduced."))
-    assert CAUSES not in said
+def test_a_run_of_edition_2_still_runs_and_is_told_of_our_change(scalelab, workspace):
+    different, causes = reproduce(scalelab, workspace, "pipeline_edition_2").split(CAUSES)
+    assert "08_reporting/two/metrics.json" in different
+    assert "chooses its held-out rows" in causes
+    assert "edition" not in causes

@@ -11,7 +11,8 @@ from tabular.model.scores import score_classes, score_numbers
 from tabular.model.target import Target
 from tabular.pipelines import data, reporting, training
 from tabular.pipelines.data.nodes import clean
-from tabular.pipelines.training import nodes
+from tabular.pipelines.training import holdout, nodes
+from tabular.pipelines.training.evaluation import evaluate as evaluate_among
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +40,12 @@ def options(repo):
 
 def prepare(table, target, task=None, holdout_by=None, seed=0):
     problem = nodes.define_problem(table, target, task, [], holdout_by)
-    return problem, *nodes.hold_out(nodes.build_features(table, problem), problem, 0.2, seed)
+    return problem, *holdout.hold_out(nodes.build_features(table, problem), problem, 0.2, seed)
+
+
+def evaluate(model, train_rows, holdout_rows, problem):
+    features = pd.concat([train_rows, holdout_rows]).sort_index()
+    return evaluate_among(model, train_rows, holdout_rows, problem, features)
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +55,7 @@ def trained(table, options):
 
 
 def test_it_learns_what_no_line_can_fit(trained):
-    predictions, evaluation = nodes.evaluate(*trained)
+    predictions, evaluation = evaluate(*trained)
     assert evaluation["figures"]["score"] > 0.8
     assert len(predictions) == 80
     assert any("Left 'key' out" in note for note in evaluation["notes"])
@@ -88,7 +94,7 @@ def test_balanced_classes_find_more_of_the_rare_one(table, options):
     for balanced in (False, True):
         settings = options | {"epochs": 2, "balance_classes": balanced}
         model = nodes.train(rows[0], problem, settings, 0)
-        recalls.append(nodes.evaluate(model, *rows, problem)[1]["classes"][1][2])
+        recalls.append(evaluate(model, *rows, problem)[1]["classes"][1][2])
     assert recalls[0] == 0 < recalls[1]
 
 
@@ -116,7 +122,7 @@ def test_a_trend_carries_on_into_the_latest_rows(options):
     table = pd.DataFrame({"day": pd.date_range("2020", periods=1000), "sales": np.arange(1000)})
     problem, train_rows, holdout_rows = prepare(table, "sales", holdout_by="day")
     model = nodes.train(train_rows, problem, options, 0)
-    assert nodes.evaluate(model, train_rows, holdout_rows, problem)[1]["figures"]["score"] > 0.9
+    assert evaluate(model, train_rows, holdout_rows, problem)[1]["figures"]["score"] > 0.9
 
 
 def test_less_than_a_year_of_a_season_does_not_fly_off_after_it(options):
@@ -125,7 +131,7 @@ def test_less_than_a_year_of_a_season_does_not_fly_off_after_it(options):
     table = pd.DataFrame({"day": pd.date_range("2020", periods=340), "warmth": warmth})
     problem, *rows = prepare(table, "warmth", holdout_by="day")
     model = nodes.train(rows[0], problem, options, 0)
-    evaluation = nodes.evaluate(model, *rows, problem)[1]
+    evaluation = evaluate(model, *rows, problem)[1]
     assert evaluation["figures"]["mean_absolute_error"] < 0.3
     assert any(note.startswith("Left the trend of 'day' out") for note in evaluation["notes"])
 

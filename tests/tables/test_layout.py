@@ -32,7 +32,7 @@ SAME_AS_CLEAN = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.encode("utf-16"),
     "UTF-16 without a mark": CLEAN.encode("utf-16-le"),
-    "Windows-1252": CLEAN.encode("cp1252"),
+    "UTF-32": CLEAN.encode("utf-32-le"),
     "decomposed accents": CLEAN.replace("ë", "e\u0308"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -59,7 +59,6 @@ QUESTIONS = {
     "group names": (",Sales,Sales\n" + CLEAN, "line 2.*read.header_line", {"header_line": 2}),
     "totals": (CLEAN + "Total,1231.25,\n", "Line 5.*read.footer_rows", {"footer_rows": 1}),
     "footnote": (CLEAN + "Source: us\n", "Line 5.*read.footer_rows", {"footer_rows": 1}),
-    "UTF-32": (CLEAN.encode("utf-32-le"), "read.encoding", {"encoding": "utf-32-le"}),
 }
 
 
@@ -106,7 +105,7 @@ def test_several_header_rows_and_repeated_names_in_cp932(read):
         read(content)
     numbered = read(content, header_line=4, data_line=6)
     assert list(numbered.frame) == ["年月日", "気温(℃)", "気温(℃)_2"]
-    assert "cp932" in numbered.notes[0]
+    assert "cp932" in numbered.notes[0].lower()
     first = read(content, header_line=4, data_line=6, repeated_names="drop").frame
     assert first.iloc[:, 1:].to_dict("list") == {"気温(℃)": [9.8, 8.5, 7.1]}
 
@@ -114,6 +113,12 @@ def test_several_header_rows_and_repeated_names_in_cp932(read):
 @pytest.mark.parametrize("word", ["€", "é", "Мопа Тезебе", "Preis_€", "\x1b[31mred"])
 def test_valid_utf8_is_never_taken_for_another_encoding(read, word):
     assert read(f"a,b\n{word},1\n").frame["a"].tolist() == [word]
+
+
+def test_a_few_accents_fit_several_encodings_so_a_note_gives_a_word_to_check(read):
+    frame, notes = read(CLEAN.encode("cp1252"))
+    assert f"if '{frame['name'][0].split()[0]}' looks wrong, set read.encoding" in notes[0]
+    pd.testing.assert_frame_equal(read(CLEAN.encode("cp1252"), encoding="cp1252").frame, EXPECTED)
 
 
 @pytest.mark.parametrize("word", ["25°C", "£5", "µg", "São", "m²", "Peña"])

@@ -23,7 +23,7 @@ _HOMES = {
     "tables.numbers": ("narrowest",),
     "tables.reader": ("Table", "TableReader", "kind_of", "read_table"),
     "tables.spreadsheet": ("formulas_as_text",),
-    "tables.wording": ("count", "find_column", "fold", "listing", "quote", "suggest"),
+    "tables.wording": ("count", "find_column", "fold", "listing", "quote", "score_text", "suggest"),
 }
 
 if TYPE_CHECKING:
@@ -59,6 +59,7 @@ if TYPE_CHECKING:
     from scalelab.tables.wording import fold as fold
     from scalelab.tables.wording import listing as listing
     from scalelab.tables.wording import quote as quote
+    from scalelab.tables.wording import score_text as score_text
     from scalelab.tables.wording import suggest as suggest
 else:
 

@@ -5,7 +5,9 @@ drop: [] # columns to leave out
 
 seed: 0
 holdout_fraction: 0.2
-holdout_by: null # a date column: hold out the latest rows, not random ones
+holdout: auto # random never holds out by time or by group, even where random rows flatter the score
+holdout_by: null # a date column: hold out the latest rows
+holdout_groups: null # a column such as patient: hold out whole groups
 compare_with_trees: true # also score boosted trees on the same rows
 
 training:

@@ -17,6 +17,8 @@ from scalelab.kit import (
 
 # Stored settings may name these, which no longer decide anything.
 RETIRED_KEYS = {"training": {"edition": 2}}
+# A stored `parameters.yml` may lack these.
+LATER_KEYS = {"holdout": "auto", "holdout_groups": None}
 
 
 class DatasetConfigLoader(OmegaConfigLoader):
@@ -42,6 +44,7 @@ class DatasetConfigLoader(OmegaConfigLoader):
 
     def _layered_parameters(self) -> dict[str, Any]:
         defaults = self._project_parameters()
+        defaults |= {key: value for key, value in LATER_KEYS.items() if key not in defaults}
         settings = load_settings(raw_folder(self.data_dir, self.dataset))
         known_in_file = dict.fromkeys(FILE_KEYS) | _merge(RETIRED_KEYS, defaults)
         from_file = check_overrides(settings, known_in_file, SETTINGS_FILE)

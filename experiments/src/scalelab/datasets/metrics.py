@@ -4,12 +4,13 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
+from scalelab.runs.metric_names import OWN_METRICS
 from scalelab.runs.params import flatten
 
 METRICS_FILE = "metrics.json"
@@ -37,12 +38,26 @@ def as_figures(value: object) -> Figures:
 
 def find_metrics(files: Mapping[str, Path], in_memory: Mapping[str, Figures]) -> Figures:
     """From the outputs that may hold metrics, by entry. A lone `metrics.json` is taken whole."""
-    if len(usual := [file for file in files.values() if file.name == METRICS_FILE]) == 1:
-        whole = _load(usual[0])
-        if isinstance(whole, dict):
-            return whole
+    usual = [name for name, file in files.items() if file.name == METRICS_FILE]
+    whole = _load(files[usual[0]]) if len(usual) == 1 else None
     found = {name: as_figures(_load(file)) for name, file in files.items()} | dict(in_memory)
-    uses = Counter(key for figures in found.values() for key in figures)
+    if not isinstance(whole, dict):
+        return _merged(found, ())
+    others = {
+        name: figures
+        for name, figures in found.items()
+        if name != usual[0]
+        and (
+            SOUNDS_LIKE_METRICS.search(f"{name} {files.get(name, Path()).name}")
+            or not any(isinstance(value, str) for value in figures.values())
+        )
+    }
+    own = _merged(others, whole)
+    return whole | own | ({OWN_METRICS: [*own]} if own else {})
+
+
+def _merged(found: Mapping[str, Figures], taken: Iterable[str]) -> Figures:
+    uses = Counter([*taken, *(key for figures in found.values() for key in figures)])
     return {
         key if uses[key] == 1 else f"{name}.{key}": value
         for name, figures in found.items()

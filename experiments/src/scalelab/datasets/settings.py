@@ -16,7 +16,7 @@ from scalelab.tables.wording import quote, suggest
 # These describe the file. Every other key overrides a parameter.
 FILE_KEYS = ("read", "groups")
 # These hold names of columns or cell values, where `no` and `007` are no boolean or number.
-TEXT_KEYS = ("target", "drop", "task", "holdout_by", *FILE_KEYS)
+TEXT_KEYS = ("target", "drop", "task", "holdout_by", "holdout_groups", *FILE_KEYS)
 
 
 class _TextLoader(yaml.SafeLoader):

@@ -27,7 +27,9 @@ def comparison_page(record: Record) -> str:
 def _figure_keys(datasets: Datasets) -> list[str]:
     """Every number that some dataset reports, so a project's own figures get a column too."""
     reports = [entry["metrics"] for entry in datasets.values()]
-    keys = dict.fromkeys([*_FIRST_FIGURES, *(key for metrics in reports for key in metrics)])
+    own = (key for metrics in reports for key in pipelines.own_figures(metrics))
+    rest = (key for each in reports for key in each if key not in ("score_low", "score_high"))
+    keys = dict.fromkeys([*_FIRST_FIGURES, *own, *rest])
     numeric = [key for key in keys if any(number(each, key) is not None for each in reports)]
     return numeric[:_MOST_FIGURES]
 

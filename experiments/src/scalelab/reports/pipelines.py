@@ -11,8 +11,10 @@ from rich.text import Text
 
 from scalelab.reports.paths import short_path
 from scalelab.runs.kinds.pipeline import metric_name as metric_name
+from scalelab.runs.metric_names import own_metrics
+from scalelab.runs.metric_names import warnings_in as warnings_in
 from scalelab.runs.store import Record
-from scalelab.tables.wording import count, listing
+from scalelab.tables.wording import count, listing, score_text
 
 Datasets = Mapping[str, Record]
 
@@ -24,6 +26,15 @@ STATUS_WORDS = {
 }
 _MOST_LISTED, _MOST_COLUMNS = 10, 4
 _SMALLEST_FIXED = 0.01
+_SCORES = (
+    "score",
+    "trees",
+    "baseline",
+    "random_score",
+    "balanced_accuracy",
+    "balanced_trees",
+    "balanced_baseline",
+)
 _STATUS_STYLES = {"ran": "green", "up_to_date": "dim", "failed": "red", "would_run": "yellow"}
 
 
@@ -39,7 +50,7 @@ def figure(metrics: Record, key: str) -> str:
         return ""
     if isinstance(value, int):
         return f"{value:,}"
-    return f"{value:z,.3f}" if key in ("score", "trees", "baseline") else rounded(value)
+    return score_text(metrics, key) if key in _SCORES else rounded(value)
 
 
 def rounded(value: float) -> str:
@@ -79,10 +90,9 @@ def _plan(entry: Record) -> list[str]:
 
 
 def own_figures(metrics: Record) -> list[str]:
-    """The numbers of a project that does not name one of them `score`."""
-    if number(metrics, "score") is not None:
-        return []
-    keys = (key for key in metrics if key not in ("rows", "columns", "baseline"))
+    """Those of the user's own nodes, or all, if none is called `score`."""
+    keys = [key for key in metrics if key not in ("rows", "columns", "baseline")]
+    keys = keys if number(metrics, "score") is None else own_metrics(metrics)
     return [key for key in keys if number(metrics, key) is not None]
 
 
@@ -141,6 +151,8 @@ def show_table(console: Console, datasets: Datasets) -> None:
     for name, entry in datasets.items():
         if removal(entry):
             console.print(f"{name}: {removal(entry)}", soft_wrap=True)
+        for warning in warnings_in(entry["metrics"]):
+            console.print(f"{name}: {warning}", style="yellow", soft_wrap=True)
     console.print(tally(datasets), style="bold")
 
 

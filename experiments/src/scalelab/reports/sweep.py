@@ -10,6 +10,8 @@ from rich.text import Text
 from scalelab.reports.charts import dot_chart
 from scalelab.reports.pages import render_page
 from scalelab.reports.paths import printable, short_path
+from scalelab.runs.kinds.pipeline import warning_headlines
+from scalelab.runs.kinds.sweep import best_trials
 from scalelab.runs.params import flatten, format_params, format_value
 from scalelab.runs.store import PAGE_FILE, Record, Run
 from scalelab.runs.sweep import TRIALS_FILE, Ranking, Setting, Summary, summary_of
@@ -33,6 +35,12 @@ def label(setting: Setting) -> str:
 
 
 def verdict(ranking: Ranking) -> str:
+    tested = ranking.settings[0].tested
+    quoted = f" On other rows, which had no part in the choice, it scores {figure(tested)}."
+    return (_choice(ranking) + quoted * (tested is not None and len(ranking.settings) > 1)).strip()
+
+
+def _choice(ranking: Ranking) -> str:
     best, *others = ranking.settings
     if ranking.verdict is None:
         return "No trial gave a score."
@@ -79,8 +87,9 @@ def remarks(record: Record, summary: Summary) -> list[str]:
         if len(scored) > 1:
             first, wins = Counter(label(each.settings[0]) for each in scored).most_common(1)[0]
             lines += [f"{first} is first on {wins} of {len(scored)} datasets."] * (wins > 1)
-        lines.append(FLATTERY)
-    return lines
+        lines += [FLATTERY] * any(ranking.settings[0].tested is None for ranking in scored)
+    warnings = warning_headlines(best_trials(record), is_named=len(summary.rankings) > 1)
+    return lines + [f"Warning: {each.detail}" for each in warnings]
 
 
 def tally(record: Record) -> str:
@@ -152,14 +161,22 @@ def _table(ranking: Ranking) -> Table:
     table = Table(box=None, padding=(0, 0, 0, 2))
     for key in ranking.settings[0].params:
         table.add_column(Text(printable(key)), overflow="fold")
-    for heading in ("mean", "spread", "seeds", "trials"):
+    tested = ["other rows"] * (ranking.settings[0].tested is not None)
+    for heading in ("mean", "spread", *tested, "seeds", "trials"):
         table.add_column(heading, justify="right", no_wrap=True)
     for setting in ranking.settings[:_MOST_ROWS]:
         values = [printable(format_value(value)) for value in setting.params.values()]
         seeds = len(setting.scores)
         done = f"{seeds} of {seeds + setting.missing}" if setting.missing else str(seeds)
         trials = ",".join(map(str, setting.trials[:_MOST_NAMED])) + ",..." * (seeds > _MOST_NAMED)
-        cells = [*values, figure(setting.mean), figure(setting.spread), done, trials]
+        cells = [
+            *values,
+            figure(setting.mean),
+            figure(setting.spread),
+            *[figure(setting.tested)] * len(tested),
+            done,
+            trials,
+        ]
         table.add_row(*map(Text, cells))
     return table
 

@@ -1,9 +1,13 @@
 """What a metric's name says: which way is better, and whether it is the one to lead with."""
 
 import re
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 Goal = Literal["max", "min"]
+
+OWN_METRICS = "own_metrics"
+"""Among a run's metrics, the names of those that came from other outputs than `metrics.json`."""
 
 _LOWER = {
     *("loss", "logloss", "error", "err", "mae", "mape", "mse", "rmse", "rmsle", "smape", "brier"),
@@ -37,3 +41,17 @@ def main_metric(known: list[str]) -> str | None:
     return min(
         (key for key in known if key not in ("rows", "columns")), key=unfitness, default=None
     )
+
+
+def own_metrics(metrics: Mapping[str, Any]) -> list[str]:
+    return _texts(metrics, OWN_METRICS)
+
+
+def warnings_in(metrics: Mapping[str, Any]) -> list[str]:
+    """They go wherever the score does."""
+    return [note for note in _texts(metrics, "notes") if note.startswith("Warning: ")]
+
+
+def _texts(metrics: Mapping[str, Any], key: str) -> list[str]:
+    """A project writes its own metrics, so any key may be absent or of another type."""
+    return [*map(str, found)] if isinstance(found := metrics.get(key), list) else []

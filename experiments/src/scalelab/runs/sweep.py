@@ -25,6 +25,8 @@ class Setting:
     """The standard deviation over seeds."""
     is_close: bool = False
     """Whether the best setting's lead over this one is within the noise."""
+    tested: float | None = None
+    """Its mean on other rows than those of `scores`, which had no part in the choice."""
 
 
 @dataclass

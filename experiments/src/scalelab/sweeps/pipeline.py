@@ -19,7 +19,7 @@ from scalelab.runs.kept import Kept
 from scalelab.runs.masking import masked
 from scalelab.runs.params import format_params
 from scalelab.runs.store import Draft, Record, Run, new_run
-from scalelab.sweeps.ranking import Criterion
+from scalelab.sweeps.ranking import Criterion, MetricCheck
 from scalelab.sweeps.record import check_distinct, check_size, save_sweep
 from scalelab.sweeps.rounds import run_on_the_same_inputs
 
@@ -38,7 +38,7 @@ def sweep_pipeline(request: Request, criterion: Criterion, observer: Observer) -
         title = work.datasets[0] if len(work.datasets) == 1 else f"{len(work.datasets)} datasets"
         kept = Kept(request.results_dir)
         with new_run(request.results_dir, "sweep", title) as draft, kept.in_use():
-            outcomes = _run_trials(work, pool, request.scheduler, observer)
+            outcomes = _run_trials(work, pool, request.scheduler, observer, criterion)
             pairs = list(zip(work.jobs, outcomes, strict=True))
             pairs.sort(key=lambda pair: work.datasets.index(pair[0].dataset))
             trials = [_trial(number, *pair, draft) for number, pair in enumerate(pairs, start=1)]
@@ -57,7 +57,7 @@ def sweep_again(record: Record, criterion: Criterion, results_dir: Path) -> Run:
 
 
 def _run_trials(
-    work: Work, pool: LocalPool, scheduler: str | None, observer: Observer
+    work: Work, pool: LocalPool, scheduler: str | None, observer: Observer, criterion: Criterion
 ) -> list[Outcome]:
     outcomes = {id(job): first_look(job) for job in work.jobs}
     stale = [job for job in work.jobs if outcomes[id(job)].status == "would_run"]
@@ -67,10 +67,14 @@ def _run_trials(
     for reason in [reason for reason in reasons if "cannot be checked" in reason][:1]:
         observer.notice(f"Trials that were done run again ({reason}).")
 
+    check = MetricCheck(criterion, work.datasets)
+
     def run(jobs: list[Job]) -> None:
         with closing(run_jobs(jobs, pool, scheduler, observer)) as finished:
             for job, outcome in finished:
                 outcomes[id(job)] = outcome
+                if not outcome.error:
+                    check.see(job.dataset, outcome.metrics)
                 observer.finish(
                     f"{job.dataset} {format_params(masked(job.params))}", outcome.status
                 )

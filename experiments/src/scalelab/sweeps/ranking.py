@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import Any
 
+from scalelab.errors import BadInputError
 from scalelab.runs.kinds.pipeline import metric_name
 from scalelab.runs.metric_names import Goal, goal_of, main_metric
 from scalelab.runs.params import flatten, format_params
 from scalelab.runs.store import Record
 from scalelab.runs.sweep import Ranking, Setting, Summary
 from scalelab.sweeps.noise import margin
+from scalelab.tables.wording import suggest
 
 _SEED = re.compile(r"(.*[._-])?(seed|random_state)")
 
@@ -29,6 +31,20 @@ class Criterion:
 def numbers_of(trial: Record) -> dict[str, float]:
     figures = flatten(trial["metrics"]).items()
     return {k: v for k, v in figures if type(v) in (int, float) and math.isfinite(v)}
+
+
+class MetricCheck:
+    """Stops a sweep once each dataset has had a trial, if none had the metric asked for."""
+
+    def __init__(self, criterion: Criterion, datasets: Iterable[str]) -> None:
+        self._asked, self._waiting, self._known = criterion.metric, set(datasets), set[str]()
+
+    def see(self, dataset: str, metrics: Record) -> None:
+        self._known.update(flatten(metrics))
+        self._waiting.discard(dataset)
+        if self._asked and self._asked not in self._known and not self._waiting:
+            hint = suggest(self._asked, sorted(self._known))
+            raise BadInputError(f"The first trial has no metric {self._asked!r}. {hint}".strip())
 
 
 def summarise(trials: Sequence[Record], keys: Iterable[str], criterion: Criterion) -> Summary:
@@ -52,17 +68,25 @@ def summarise(trials: Sequence[Record], keys: Iterable[str], criterion: Criterio
 def _rank(dataset: str, trials: list[Record], metric: str, sign: int, seeds: list[str]) -> Ranking:
     settings: dict[str, Setting] = {}
     by_seed: defaultdict[str, dict[str, float]] = defaultdict(dict)
+    numbers = (numbers_of(trial) for trial in trials if metric in numbers_of(trial))
+    has_halves = all({f"validation.{metric}", f"test.{metric}"} <= each.keys() for each in numbers)
+    chosen_by, tested = (
+        f"validation.{metric}" if has_halves else metric,
+        defaultdict[str, list[float]](list),
+    )
     for trial in trials:
         params = {key: value for key, value in trial["params"].items() if key not in seeds}
         setting = settings.setdefault(name := format_params(params), Setting(params, [], [], 0))
-        score = None if trial["status"] == "failed" else numbers_of(trial).get(metric)
+        score = None if trial["status"] == "failed" else numbers_of(trial).get(chosen_by)
         if score is None:
             setting.missing += 1
             continue
         setting.scores.append(score)
+        tested[name] += [numbers_of(trial)[f"test.{metric}"]] if has_halves else []
         setting.trials.append(trial["trial"])
         by_seed[name][repr([trial["params"][key] for key in seeds])] = sign * score
-    for setting in settings.values():
+    for name, setting in settings.items():
+        setting.tested = fmean(tested[name]) if tested[name] else None
         setting.mean = fmean(setting.scores) if setting.scores else None
         setting.spread = stdev(setting.scores) if len(setting.scores) > 1 else None
     # A setting that failed on some seeds may owe its mean to that, so it cannot be the best.

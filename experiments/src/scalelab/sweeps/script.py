@@ -31,7 +31,7 @@ from scalelab.scripts.experiment import ScriptExperiment, interpreter_for
 from scalelab.scripts.inputs import freeze_experiment, world_of
 from scalelab.scripts.outcome import LOG_FILE, OUTPUT_FOLDER, ScriptOutcome
 from scalelab.scripts.run import describe_script
-from scalelab.sweeps.ranking import Criterion
+from scalelab.sweeps.ranking import Criterion, MetricCheck
 from scalelab.sweeps.record import check_distinct, check_size, save_sweep
 from scalelab.sweeps.rounds import run_on_the_same_inputs
 
@@ -92,7 +92,9 @@ def sweep_script(
                 for params in combinations(grid)
             ]
             with new_run(results_dir, "sweep", experiment.name) as draft:
-                attempts = _run_trials(trials, runner, observer, force)
+                attempts = _run_trials(
+                    trials, runner, observer, force, MetricCheck(criterion, [""])
+                )
                 return _save(draft, grid, criterion, trials, attempts)
 
 
@@ -167,7 +169,7 @@ def _done_earlier(trial: ScriptTrial) -> Attempt | None:
 
 
 def _run_trials(
-    trials: list[ScriptTrial], runner: Runner, observer: Observer, force: bool
+    trials: list[ScriptTrial], runner: Runner, observer: Observer, force: bool, check: MetricCheck
 ) -> list[Attempt]:
     world = world_of(trials[0].experiment, trials[0].frozen, _THREADS)
     earlier = {trial: done for trial in trials if not force and (done := _done_earlier(trial))}
@@ -188,6 +190,8 @@ def _run_trials(
         with closing(runner(waiting)) as finished:
             for trial, attempt in finished:
                 attempts[trial] = attempt
+                if not attempt.outcome.error:
+                    check.see("", attempt.outcome.metrics)
                 observer.finish(format_params(masked(trial.params)), attempt.outcome.status)
 
     def outdated() -> list[tuple[ScriptTrial, str]]:

@@ -17,6 +17,7 @@ from scalelab.errors import BadInputError
 from scalelab.tables.decoding import MAX_BYTES, check_bytes, decode, read_bytes, unreadable
 from scalelab.tables.header import check_header, find_header
 from scalelab.tables.options import ReadOptions
+from scalelab.tables.plain_text import aligned_as_tabs, comment_lines
 from scalelab.tables.records import (
     SAMPLE_RECORDS,
     Record,
@@ -69,8 +70,13 @@ def read_cells(path: Path, options: ReadOptions) -> Cells:
         names, frame = _find_table(records, path, separator, options, notes)
     else:
         utf8, notes = _read_as_utf8(path, options)
-        separator = options.separator or find_separator(utf8)
-        lines = iter_records(utf8, separator, options.header_line or 1)
+        first_line = options.header_line or 1 + comment_lines(utf8, options.separator)
+        if first_line > 1 and not options.header_line:
+            notes.append(f"Skipped {count(first_line - 1, 'line')} of comments at the top.")
+        separator = options.separator or find_separator(utf8, first_line)
+        if not options.separator and (tabbed := aligned_as_tabs(utf8, separator, first_line)):
+            utf8, separator = tabbed, "\t"
+        lines = iter_records(utf8, separator, first_line)
         names, frame = _find_table(lines, path, separator, options, notes)
         if len(names) == 1 and not options.separator:
             notes.append("Found only one column. If there are more, set read.separator.")
@@ -132,7 +138,7 @@ def _read_as_utf8(path: Path, options: ReadOptions) -> tuple[bytes, list[str]]:
             "read.encoding in dataset.yml."
         )
     notes = []
-    if encoding not in ("UTF-8", options.encoding):
+    if not options.encoding and not encoding.lower().startswith(("ascii", "utf-8")):
         first = re.search(r"[^\0-\x7f]", text)
         word = first and re.search(r"\w*[^\0-\x7f]\w*", text[max(first.start() - 9, 0) :][:20])
         example = f"; if {quote(word[0])} looks wrong, set read.encoding" if word else ""

@@ -11,7 +11,7 @@ import pandas as pd
 from scalelab.errors import BadInputError
 from scalelab.tables.dates import DateSpellings, dates_from_numbers
 from scalelab.tables.missing import BLANK_VALUES, MISSING_TEXT
-from scalelab.tables.numbers import NumberSpellings, narrowest
+from scalelab.tables.numbers import NumberSpellings, are_versions, narrowest
 from scalelab.tables.options import ReadOptions
 from scalelab.tables.wording import count, listing, quote
 
@@ -19,6 +19,8 @@ NAMES_A_DATE = re.compile(r"date|day|when|datum|fecha|日", re.IGNORECASE)
 # Cheap tests that spare most columns the costly ones.
 _COULD_BE_NUMBER = r"^[^\dA-Za-z]{0,3}\d[\d.,'’ ]*(?:[^\d/:-].*|-)?$"
 _COULD_BE_DATE = r"\d.*\d.*\d"
+_DURATION = r"\d{1,6}:[0-5]\d:[0-5]\d(?:\.\d+)?"
+_SHORT_MONTH = r"(?i)(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[- ']{1,2}\d\d"
 
 
 class Column:
@@ -42,6 +44,9 @@ class Column:
         self._is_missing_text = declared | (self._written.isin(MISSING_TEXT) & ~kept)
         narrow = self._written if self._is_ascii else _half_width(self._written)
         self._spellings = narrow[~declared & (kept | ~narrow.str.lower().isin(BLANK_VALUES))]
+        self._are_durations = _all_match(self._spellings, _DURATION)
+        if self._are_durations:
+            self._spellings = _in_seconds(self._spellings)
 
     @cached_property
     def numbers(self) -> NumberSpellings:
@@ -49,7 +54,14 @@ class Column:
 
     @cached_property
     def dates(self) -> DateSpellings:
-        return DateSpellings(self._spellings)
+        if not self._are_short_months:
+            return DateSpellings(self._spellings)
+        centuries = np.where(self._spellings.str[-2:] < "69", " 20", " 19")
+        return DateSpellings(self._spellings.str[:3] + centuries + self._spellings.str[-2:])
+
+    @cached_property
+    def _are_short_months(self) -> bool:
+        return _all_match(self._spellings, _SHORT_MONTH)
 
     @cached_property
     def likely_kind(self) -> str:
@@ -57,14 +69,17 @@ class Column:
         if self._expected:
             return self._expected
         if self._some_match(_COULD_BE_NUMBER) and self._mostly(self._are_numbers()):
-            return "text" if self.numbers.are_codes else "number"
+            is_text = self.numbers.are_codes or are_versions(self._spellings.rename(self.name))
+            return "text" if is_text and not self._are_durations else "number"
+        if self._are_short_months:
+            return "date"
         if self._some_match(_COULD_BE_DATE) and self._mostly(self._are_dates()):
             return "date"
         return "text"
 
     @property
     def decimal(self) -> str | None:
-        return self.numbers.decimal
+        return None if self._are_durations else self.numbers.decimal
 
     @property
     def unit(self) -> str:
@@ -118,7 +133,7 @@ class Column:
         return text
 
     def _read_numbers(self, decimal: str | None, chosen: bool) -> "pd.Series[float]":
-        mark = self.decimal
+        mark = "." if self._are_durations else self.decimal
         if mark is None and not (two_way := self.numbers.two_way).empty:
             if decimal is None:
                 raise BadInputError(
@@ -136,6 +151,8 @@ class Column:
                 f"Read the commas in {quote(self.name)} as decimal marks. If they part lists, "
                 "give the column the type text in read.types."
             )
+        if self._are_durations:
+            self.notes.append(f"Read the times in {quote(self.name)} as numbers of seconds.")
         if self.numbers.unit:
             self.notes.append(f"Read {quote(self.name)} as numbers of {quote(self.numbers.unit)}.")
         if not chosen and NAMES_A_DATE.search(self.name) and self._could_be_day_numbers():
@@ -155,6 +172,11 @@ class Column:
             except (ValueError, re.error) as error:
                 raise BadInputError(f"read.types: {quote(self.name)}: {error}.") from error
             return dates.dt.tz_localize(None).dt.as_unit("us")
+        if self._are_short_months and not (kind or self._expected or _show_years(self._spellings)):
+            raise BadInputError(
+                f"{self._cite(self._spellings)} could be a month of a year, or a day. In "
+                "dataset.yml, give the column a type in read.types: date for months, or text."
+            )
         if order is None and self.dates.are_ambiguous:
             raise BadInputError(
                 f"{self._cite(self._spellings)} could be day first or month first"
@@ -201,6 +223,25 @@ class Column:
 
     def _by_line(self, values: "pd.Series[Any]") -> "pd.Series[Any]":
         return values.take(self._codes).set_axis(self._lines).rename(self.name)
+
+
+def _all_match(spellings: "pd.Series[str]", pattern: str) -> bool:
+    return not spellings.empty and all(
+        part.str.fullmatch(pattern).all() for part in (spellings.head(1), spellings)
+    )
+
+
+def _in_seconds(durations: "pd.Series[str]") -> "pd.Series[str]":
+    parts = durations.str.split(":", expand=True).astype("float64")
+    return (3600 * parts[0] + 60 * parts[1] + parts[2]).round(6).astype("str")
+
+
+def _show_years(months: "pd.Series[str]") -> bool:
+    """`Jan-15` is no day if some number cannot be one, or if the months follow each other."""
+    numbers = months.str[-2:].astype(int)
+    years = numbers.max() - numbers.min() + 1
+    are_in_a_row = len(months) > max(2, 6 * (years - 1), 2 * years) and years < 28
+    return bool(are_in_a_row or not numbers.between(1, 31).all())
 
 
 def _is_declared(written: "pd.Series[str]", missing: tuple[str, ...]) -> "pd.Series[bool]":

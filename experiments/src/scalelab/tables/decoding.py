@@ -7,12 +7,6 @@ import chardet
 from scalelab.errors import BadInputError
 
 MAX_BYTES = 2 * 2**30
-ENCODINGS = {
-    **dict.fromkeys(("ascii", "utf-8", "utf-8-sig"), "UTF-8"),
-    **dict.fromkeys(("utf-16", "utf-16-le", "utf-16-be"), "UTF-16"),
-    "cp932": "cp932",
-    "cp1252": "Windows-1252",
-}
 
 
 def check_size(path: Path) -> None:
@@ -46,13 +40,13 @@ def read_text(path: Path, encoding: str | None = None) -> tuple[str, str]:
 
 
 def decode(content: bytes, path: Path, encoding: str | None = None) -> tuple[str, str]:
-    if (codec := encoding) is None:
-        found = chardet.detect(
-            content, max_bytes=MAX_BYTES, include_encodings=ENCODINGS, compat_names=False
-        )
-        codec = found["encoding"] or "utf-8"  # It names none for control characters.
+    in_use = chardet.EncodingEra.MODERN_WEB  # Unicode, and the code pages of every Windows
+    codec = (
+        encoding or chardet.detect(content, encoding_era=in_use, max_bytes=MAX_BYTES)["encoding"]
+    )
+    codec = codec or "utf-8"  # It names none for control characters.
     try:
-        return content.decode(codec).removeprefix("\ufeff"), encoding or ENCODINGS[codec]
+        return content.decode(codec).removeprefix("\ufeff"), codec
     except (LookupError, UnicodeError) as error:
         raise BadInputError(
             f"{path} is not text in {codec}: {error}. "

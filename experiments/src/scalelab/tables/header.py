@@ -46,7 +46,7 @@ def check_header(header: Record, below: Sequence[Record], options: ReadOptions) 
 
     def shapes(record: Record) -> dict[int, str]:
         cells = (unicodedata.normalize("NFKC", cell).strip() for cell in record.cells)
-        return {at: _shape(cell) for at, cell in enumerate(cells) if cell.lower() not in blanks}
+        return {at: shape_of(cell) for at, cell in enumerate(cells) if cell.lower() not in blanks}
 
     # The later rows show what data looks like, however many header rows there are.
     rows = [shapes(record) for record in below[len(below) // 2 :][:15]]
@@ -89,7 +89,7 @@ def _looks_like_data(header: Record) -> BadInputError:
     )
 
 
-def _shape(cell: str) -> str:
+def shape_of(cell: str) -> str:
     if not _VALUE.fullmatch(cell):
         return "word"
     return "date" if _DATE.fullmatch(cell) else "number"

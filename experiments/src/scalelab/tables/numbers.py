@@ -4,9 +4,13 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 _PLAIN = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _UNIT = r"^[$€£¥] ?| ?(?:[%$€£¥円]|°[CF]?)$| [^\d\s.,()-]{1,8}[23]?$"
+_VERSION = r"^(\d+(\.(0|[1-9]\d*))?)?$"
+_NAMES_A_VERSION = re.compile(r"(?i)version|release|firmware|\bver\b")
 _LARGEST_EXACT = 2**53
 
 
@@ -86,6 +90,19 @@ class NumberSpellings:
             text = text.str.replace(f"[{thousands} '’]", "", regex=True).str.replace(",", ".")
         numbers = text.astype("float64[pyarrow]").astype("float64")
         return numbers.where(np.isfinite(numbers))
+
+
+def are_versions(spellings: "pd.Series[str]") -> bool:
+    """As numbers, 3.10 and 3.1 would be one. They are named so, or count on from 3.9 to 3.10."""
+    text = pa.array(spellings)
+    round_ones = pc.unique(text.filter(pc.match_substring_regex(text, r"^\d+\.[1-9]\d?0$")))
+    if not len(round_ones) or not pc.all(pc.match_substring_regex(text, _VERSION)).as_py():
+        return False
+    parts = (version.split(".") for version in round_ones.to_pylist())
+    before = pa.array([f"{major}.9" for major, minor in parts if minor == "10"], text.type)
+    return bool(
+        _NAMES_A_VERSION.search(str(spellings.name)) or pc.any(pc.is_in(before, text)).as_py()
+    )
 
 
 def _with_leading_minus(text: "pd.Series[str]") -> "pd.Series[str]":

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from scalelab.tables.column import NAMES_A_DATE
-from scalelab.tables.numbers import narrowest
+from scalelab.tables.numbers import are_versions, narrowest
 from scalelab.tables.options import ReadOptions
 
 _PLAIN_OR_EMPTY = r"^(?:-?(?:0|[1-9]\d{0,14})(?:\.\d+)?)?$"
@@ -37,7 +37,7 @@ class PlainColumn:
 
         if options.missing or not pc.all(pc.match_substring_regex(text, _PLAIN_OR_EMPTY)).as_py():
             return None
-        if NAMES_A_DATE.search(str(cells.name)) or not some_match("."):
+        if NAMES_A_DATE.search(str(cells.name)) or not some_match(".") or are_versions(cells):
             return None
         if some_match(_NO_THOUSANDS_POINT):
             return cls(cells, ".")

@@ -66,13 +66,13 @@ def _check_quotes(lines: list[str], separator: str) -> None:
     list(csv.reader(tight, delimiter=separator, skipinitialspace=True, strict=True))
 
 
-def find_separator(utf8: bytes) -> str:
+def find_separator(utf8: bytes, first_line: int = 1) -> str:
     """The separator that gives the most records one and the same width."""
 
     def agreement(separator: str) -> tuple[int, int]:
         widths: Counter[int] = Counter()
         try:
-            for record in islice(iter_records(utf8, separator), SAMPLE_RECORDS):
+            for record in islice(iter_records(utf8, separator, first_line), SAMPLE_RECORDS):
                 widths[len(record.cells)] += 1
         except BadInputError:
             pass  # Quotes are misplaced under a wrong separator. A real fault is raised later.

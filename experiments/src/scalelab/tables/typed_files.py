@@ -3,6 +3,7 @@
 import datetime
 import warnings
 import zipfile
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ def read_parquet(path: Path) -> tuple[list[str], pd.DataFrame, set[int]]:
     """The names, the cells by position, and the positions of the columns that hold fractions."""
     from pyarrow import parquet
 
+    import_module("pandas.core.arrays.arrow.extension_types")  # It tells pyarrow of periods.
     check_size(path)
     try:
         with parquet.ParquetFile(path) as file:
@@ -39,6 +41,7 @@ def read_parquet(path: Path) -> tuple[list[str], pd.DataFrame, set[int]]:
     # pandas stores an index that has no name under this one.
     kept = [at for at, name in enumerate(table.column_names) if "__index_level_" not in name]
     table = table.select(kept)
+    table = pa.table([*map(_without_encoding, table.schema, table.columns)], table.column_names)
     text = pa.table({str(at): _as_text(column) for at, column in enumerate(table.columns)})
     fractions = {
         at
@@ -46,6 +49,15 @@ def read_parquet(path: Path) -> tuple[list[str], pd.DataFrame, set[int]]:
         if pa.types.is_floating(kind) or pa.types.is_decimal(kind)
     }
     return table.column_names, text.to_pandas().set_axis(range(1, len(text) + 1)), fractions
+
+
+def _without_encoding(field: pa.Field, column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A period and a duration are stored as counts. They become its start, and seconds."""
+    if pa.types.is_duration(field.type):
+        return pa.chunked_array([column.to_pandas().dt.total_seconds()])
+    if getattr(field.type, "extension_name", "") == "pandas.period":
+        return pa.chunked_array([column.to_pandas().dt.to_timestamp()])
+    return column
 
 
 def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:

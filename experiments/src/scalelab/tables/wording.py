@@ -2,9 +2,12 @@
 
 import difflib
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from scalelab.errors import BadInputError
+
+_NARROW = 0.02
 
 
 def count(number: int, noun: str) -> str:
@@ -47,3 +50,12 @@ def find_column(typed: str, columns: Iterable[str], setting: str) -> str:
 def fold(name: str) -> str:
     """Equal for spellings that a person would take for the same."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+
+
+def score_text(metrics: Mapping[str, Any], key: str) -> str:
+    """With no more decimals than the score's interval bears out, and the score with that too."""
+    low, high = metrics.get("score_low"), metrics.get("score_high")
+    if not (isinstance(low, int | float) and isinstance(high, int | float)) or "error" in key:
+        return f"{metrics[key]:z,.3f}"
+    form = "z,.2f" if high - low > _NARROW else "z,.3f"
+    return f"{metrics[key]:{form}}" + f" ({low:{form}} to {high:{form}})" * (key == "score")

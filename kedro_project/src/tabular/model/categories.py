@@ -4,10 +4,14 @@ import warnings
 
 import pandas as pd
 
-from scalelab.kit import count, listing, quote
+from scalelab.kit import BadInputError, count, fold, listing, quote
 
 # `pd.read_csv` takes these for missing values, and training took them for words.
 _LOST_BY_PANDAS = ("None", "NA", "N/A", "n/a", "null", "NULL", "nan", "NaN", "#N/A", "<NA>")
+_TRUTHS = {
+    **dict.fromkeys(("true", "t", "yes", "y"), "1.0"),
+    **dict.fromkeys(("false", "f", "no", "n"), "0.0"),
+}
 
 
 class NewCategoryWarning(UserWarning):
@@ -17,21 +21,32 @@ class NewCategoryWarning(UserWarning):
 def as_in_training(
     labels: "pd.Series[str]", known: list[str], by_pandas: bool = True
 ) -> "pd.Series[str]":
-    """20 is the code 020, and a gap left by pandas is the word None, if training had it."""
-    numbers = pd.to_numeric(pd.Series(known, known), errors="coerce").dropna()
-    code_of = {number: code for code, number in numbers.drop_duplicates(keep=False).items()}
-    new = labels[labels.notna() & ~labels.isin(known)].drop_duplicates()
-    codes = pd.to_numeric(new, errors="coerce").map(code_of).set_axis(pd.Index(new)).dropna()
-    labels = labels.replace({str(label): str(code) for label, code in codes.items()})
+    """20 is the code 020, 1 is True, and a gap left by pandas is None, if training had that."""
+    spellings = pd.Series(known, [*map(_meaning, known)], dtype=object)
+    spelt = spellings[~spellings.index.duplicated(keep=False)]
+    new = labels[labels.notna() & ~labels.isin(known)].unique()
+    labels = labels.replace({each: spelt[_meaning(each)] for each in new if _meaning(each) in spelt})
     lost = [word for word in _LOST_BY_PANDAS if word in known]
     if by_pandas and len(lost) == 1 and labels.isna().any() and not (labels == lost[0]).any():
         labels = labels.fillna(lost[0])
         message = f"Took the gaps in {quote(labels.name)} for {quote(lost[0])}, as in training."
         warnings.warn(message, NewCategoryWarning, stacklevel=4)
     if not (unseen := labels[labels.notna() & ~labels.isin(known)]).empty:
+        if len(unseen) == labels.count():
+            raise BadInputError(
+                f"{quote(labels.name)} has no value that the model knows: it has "
+                f"{listing(unseen.unique(), most=3)}, and training had {listing(known, most=5)}."
+            )
         message = (
             f"{quote(labels.name)} has {count(len(unseen), 'value')} that training saw rarely or "
             f"never: {listing(unseen.unique(), most=3)}."
         )
         warnings.warn(message, NewCategoryWarning, stacklevel=4)
     return labels
+
+
+def _meaning(label: str) -> str:
+    try:
+        return str(float(label)) if len(label) < 16 else fold(label)
+    except ValueError:
+        return _TRUTHS.get(fold(label), fold(label))

@@ -38,7 +38,7 @@ def unsafe_date_parts(rows: pd.DataFrame, problem: Problem) -> tuple[list[str], 
         if kind == "date"
     }
     dates = [name for name, years in spans.items() if 0 < years < 2]
-    if not problem["holdout_by"] or not dates or len(rows) < MIN_ROWS:
+    if problem["holdout_by"] not in problem["kinds"] or not dates or len(rows) < MIN_ROWS:
         return [], []
     seasons = [part for name in dates for part in season_parts(name)]
     choices = [  # the safest first
@@ -48,7 +48,7 @@ def unsafe_date_parts(rows: pd.DataFrame, problem: Problem) -> tuple[list[str], 
     ]
     if min(spans[name] for name in dates) * _ORIGINS[-1] > 1:
         choices.append(_KEEP_ALL)
-    ordered = rows.sort_values(problem["holdout_by"], kind="stable")
+    ordered = rows.sort_values(str(problem["holdout_by"]), kind="stable")
     ordered = ordered.iloc[:: -(-len(rows) // _MOST_ROWS)]
     errors = {}
     for choice in choices:

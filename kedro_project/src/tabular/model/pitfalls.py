@@ -1,4 +1,4 @@
-"""Two ways in which a held-out score comes out higher than the model will score in use."""
+"""Columns that give the target away, so that the model will score lower in use."""
 
 from typing import Any
 
@@ -12,8 +12,6 @@ from tabular.model.problem import Problem
 _MOST_ROWS = 5000
 _MOST_TERMS = 500
 _NEXT_TO_NO_ERROR = 0.02  # of the error of always giving the same answer
-_BEYOND_CHANCE = 4  # standard errors
-_LEAST_LIKENESS = 0.05
 
 
 def giveaways(rows: pd.DataFrame, problem: Problem) -> list[str]:
@@ -83,38 +81,3 @@ def _look_up(
     is_usable = np.isin(new_keys[~new_gaps], table.index) | (kind != "text")
     guesses[~new_gaps] = np.where(is_usable, found, guesses[~new_gaps])
     return guesses
-
-
-def random_split_of_a_series(rows: pd.DataFrame, problem: Problem) -> list[str]:
-    """A warning if rows are held out at random, and neighbours in time have like targets."""
-    dates = [name for name, kind in problem["kinds"].items() if kind == "date"]
-    if problem["holdout_by"] or not dates:
-        return []
-    # Shuffled, or the file's own order would count among the rows of one date.
-    rows = rows[[*dates, problem["target"]]].sample(frac=1, random_state=0)
-    likeness = {}
-    for name in dates:
-        series = rows.dropna(subset=name).sort_values(name, kind="stable")[problem["target"]]
-        if series.nunique() > 1:
-            found = _likeness_of_neighbours(series, problem["task"] == "regression")
-            if found > max(_LEAST_LIKENESS, _BEYOND_CHANCE / len(series) ** 0.5):
-                likeness[name] = found
-    if not likeness:
-        return []
-    name = max(likeness, key=lambda name: likeness[name])
-    return [
-        f"Warning: rows that are close in {quote(name)} have like values of "
-        f"{quote(problem['target'])}, so random held-out rows flatter the score. To see how it "
-        f"predicts later rows, set holdout_by to {quote(name)} in dataset.yml."
-    ]
-
-
-def _likeness_of_neighbours(series: "pd.Series[Any]", is_regression: bool) -> float:
-    """0 by chance and 1 at most: the autocorrelation of the ranks, or Cohen's kappa."""
-    if is_regression:
-        ranks = as_numbers(series.rank())
-        ranks = ranks - ranks.mean()
-        return float(ranks[1:] @ ranks[:-1] / (ranks @ ranks))
-    codes = pd.factorize(series)[0]
-    chance = np.square(np.bincount(codes) / len(codes)).sum()
-    return float(((codes[1:] == codes[:-1]).mean() - chance) / (1 - chance))

@@ -11,17 +11,19 @@ import numpy as np
 import pandas as pd
 import torch
 
-from scalelab.kit import BadInputError, Conventions, Table
+from scalelab.kit import BadInputError, Conventions, Table, listing
 from tabular.model.categories import as_in_training
 from tabular.model.features import as_labels, as_numbers, with_date_parts
 from tabular.model.fitting import fit, repeatable
 from tabular.model.network import Ensemble
 from tabular.model.options import TrainingOptions
-from tabular.model.preprocessing import Preprocessing
+from tabular.model.preprocessing import Encoded, Preprocessing
 from tabular.model.problem import Problem
 from tabular.model.target import Target
+from tabular.model.text import TextModel, fit_texts, with_scored_texts
 
-FORMAT = 2  # A stored model of format 1 has neither the conventions nor the shares of the classes
+# Format 1 has neither the conventions nor the shares of the classes. Only one with texts is of 3.
+FORMAT = 3
 _ROWS_AT_ONCE = 1024
 
 Rows = pd.DataFrame | Table | Path | str
@@ -41,6 +43,7 @@ class Model:
         self.options = options
         self.network = Ensemble(preprocessing, len(target.classes) or 1, options)
         self.history: list[float] = []
+        self.texts: dict[str, TextModel] = {}
         self.conventions: Conventions | None = None  # how the training table was written
 
     @classmethod
@@ -61,14 +64,15 @@ class Model:
             numbers = as_numbers(rows[name])
             target = Target(name, [], float(numbers.mean()), float(numbers.std()) or 1.0)
             answers = ((numbers - target.mean) / target.spread).astype("float32")
-        preprocessing = Preprocessing.fit(
-            rows.drop(columns=[name, *left_out]), list(problem["kinds"])
-        )
-        used = {*preprocessing.scales, *preprocessing.categories, *left_out}
+        texts, features = fit_texts(rows.drop(columns=[name, *left_out]), rows[name])
+        preprocessing = Preprocessing.fit(features, list(problem["kinds"]))
+        preprocessing.notes.extend([f"Learnt from the words in {listing(texts)}."] if texts else [])
+        used = {*preprocessing.scales, *preprocessing.categories, *left_out, *texts}
         kinds = {column: kind for column, kind in problem["kinds"].items() if column in used}
-        inputs = [torch.from_numpy(part) for part in preprocessing.encode(rows)]
+        inputs = [torch.from_numpy(part) for part in preprocessing.encode(features)]
         with repeatable(seed):
             model = cls(kinds, target, preprocessing, options)
+            model.texts = texts
             model.history = fit(model.network, inputs, torch.from_numpy(answers), options)
         return model
 
@@ -77,18 +81,30 @@ class Model:
 
         Columns that the model does not use are ignored.
         """
-        if self.target.classes:
-            return self.target.in_own_type(self.target.choose(self.probabilities(rows)))
         typed = self._typed(rows)
-        numbers = self._outputs(typed)[:, 0].astype("float64") * self.target.spread
-        return pd.Series(numbers + self.target.mean, typed.index, name=self.target.name)
+        answers = self.answers(self.encode(typed), typed.index)
+        return self.target.in_own_type(answers) if self.target.classes else answers
 
     def probabilities(self, rows: Rows) -> pd.DataFrame:
         """A column for each class."""
         if not self.target.classes:
             raise BadInputError("A regression has no class probabilities.")
         typed = self._typed(rows)
-        return pd.DataFrame(self._outputs(typed), typed.index, self.target.classes)
+        return self.chances(self.encode(typed), typed.index)
+
+    def encode(self, typed: pd.DataFrame) -> Encoded:
+        features = with_date_parts(typed[list(self.kinds)])
+        return self.preprocessing.encode(with_scored_texts(features, self.texts))
+
+    def answers(self, inputs: Encoded, index: "pd.Index[Any]") -> "pd.Series[Any]":
+        """Classes as text."""
+        if self.target.classes:
+            return self.target.choose(self.chances(inputs, index))
+        numbers = self._outputs(inputs)[:, 0].astype("float64") * self.target.spread
+        return pd.Series(numbers + self.target.mean, index, name=self.target.name)
+
+    def chances(self, inputs: Encoded, index: "pd.Index[Any]") -> pd.DataFrame:
+        return pd.DataFrame(self._outputs(inputs), index, self.target.classes)
 
     def _typed(self, rows: Rows) -> pd.DataFrame:
         conventions = self.conventions or Conventions()
@@ -105,12 +121,11 @@ class Model:
                 typed[name] = as_in_training(as_labels(typed[name]), known, by_pandas)
         return typed
 
-    def _outputs(self, typed: pd.DataFrame) -> np.ndarray:
-        inputs = self.preprocessing.encode(with_date_parts(typed))
-        means = np.empty((len(typed), len(self.target.classes) or 1), "float32")
+    def _outputs(self, inputs: Encoded) -> np.ndarray:
+        means = np.empty((len(inputs.values), len(self.target.classes) or 1), "float32")
         self.network.eval()
         with repeatable(), torch.no_grad():
-            for start in range(0, len(typed), _ROWS_AT_ONCE):
+            for start in range(0, len(means), _ROWS_AT_ONCE):
                 batch = slice(start, start + _ROWS_AT_ONCE)
                 parts = (torch.from_numpy(part[batch]) for part in inputs)
                 outputs = self.network(
@@ -123,13 +138,15 @@ class Model:
 
     def save(self, path: Path | str) -> None:
         description: dict[str, Any] = {
-            "format": FORMAT,
+            "format": FORMAT if self.texts else 2,
             "kinds": self.kinds,
             "target": asdict(self.target),
             "preprocessing": asdict(self.preprocessing),
             "options": asdict(self.options),
             "history": self.history,
         }
+        if self.texts:
+            description["texts"] = self.texts
         if self.conventions:
             description["conventions"] = self.conventions.to_json()
         # Given a path, torch would write the file's name into it.
@@ -153,7 +170,7 @@ class Model:
                 TrainingOptions(**description["options"]),
             )
         model.network.load_state_dict(saved["weights"])
-        model.history = description["history"]
+        model.history, model.texts = description["history"], description.get("texts", {})
         if "conventions" in description:
             model.conventions = Conventions.from_json(description["conventions"])
         return model

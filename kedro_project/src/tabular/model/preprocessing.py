@@ -67,6 +67,12 @@ class Preprocessing:
     def code_count(self) -> int:
         return sum(1 + len(known) for known in self.categories.values())
 
+    @property
+    def layout(self) -> tuple[list[str], list[str], list[str]]:
+        """The feature behind each column of an `Encoded`."""
+        gaps = [name for name, scale in self.scales.items() if scale["has_gaps"]]
+        return [*self.scales, *gaps], [*self.scales], [*self.categories]
+
     def encode(self, features: pd.DataFrame) -> Encoded:
         values, gaps, ranks, codes = [], [], [], []
         for name, scale in self.scales.items():

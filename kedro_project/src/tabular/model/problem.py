@@ -11,11 +11,20 @@ MIN_ROWS = 20
 MAX_CLASSES = 1000
 
 
+class Split(TypedDict):
+    kind: str  # random, time or group
+    column: str | None  # for time, None is the file's order
+
+
 class Problem(TypedDict):
     target: str
     task: str
     holdout_by: str | None
-    kinds: dict[str, str]  # the other columns: number, date or text
+    kinds: dict[str, str]  # the columns to learn from: number, date or text
+    counters: list[str]  # those that only count the rows
+    split: Split
+    why: str  # empty until the split is settled
+    is_split_found: bool
     notes: list[str]
 
 

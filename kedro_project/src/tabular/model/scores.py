@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from scalelab.kit import kind_of
 from tabular.model.features import as_numbers
 from tabular.model.target import Target
 
@@ -65,7 +66,7 @@ def balancing(target: Target, probabilities: pd.DataFrame, actual: "pd.Series[st
         for balanced in (target.is_balanced, not target.is_balanced)
     )
     changes = (
-        f"{name} from {now[key]:.3f} to {other[key]:.3f}"
+        f"{name} from {now[key]:.2f} to {other[key]:.2f}"
         for name, key in (("balanced accuracy", "balanced_accuracy"), ("accuracy", "score"))
     )
     setting = f"`training: {{balance_classes: {str(not target.is_balanced).lower()}}}`"
@@ -73,3 +74,9 @@ def balancing(target: Target, probabilities: pd.DataFrame, actual: "pd.Series[st
         f"The classes are uneven, from {min(target.shares):.1%} to {max(target.shares):.1%} of the "
         f"rows. {setting} in dataset.yml would take {' and '.join(changes)}."
     ]
+
+
+def plain_score(actual: "pd.Series[Any]", predicted: "pd.Series[Any]") -> float:
+    if kind_of(actual) == "text":
+        return float((actual.to_numpy() == predicted.to_numpy()).mean())
+    return float(score_numbers(actual, predicted, actual)[0]["score"])

@@ -3,9 +3,10 @@
 from collections import Counter
 
 from scalelab.runs.kinds.kind import Headline, Kind, Part, Results, gaps
-from scalelab.runs.metric_names import main_metric
+from scalelab.runs.metric_names import main_metric, own_metrics, warnings_in
 from scalelab.runs.params import flatten
 from scalelab.runs.store import Record
+from scalelab.tables.wording import score_text
 
 _METRIC_NAMES = {"r2": "R²"}
 
@@ -31,21 +32,35 @@ def _matched(record: Record) -> str:
 
 def _headlines(record: Record) -> list[Headline]:
     datasets = record["datasets"]
+    warnings = warning_headlines([*datasets.items()], is_named=len(datasets) > 1)
     if len(datasets) > 1:
         counts = Counter(dataset["status"] for dataset in datasets.values())
-        return [Headline(status, f"{count} of {len(datasets)}") for status, count in counts.items()]
+        return [
+            *(Headline(word, f"{n} of {len(datasets)}") for word, n in counts.items()),
+            *warnings,
+        ]
     (dataset,) = datasets.values()
     metrics = dataset.get("metrics") or {}
     figures = [key for key in ("score", "baseline") if isinstance(metrics.get(key), int | float)]
     labels = {"score": metric_name(metrics), "baseline": "baseline"}
-    scores = ", ".join(f"{labels[key]} {metrics[key]:.3f}" for key in figures)
-    return [Headline(dataset["status"], (dataset.get("error") or scores).partition("\n")[0])]
+    scores = ", ".join(f"{labels[key]} {score_text(metrics, key)}" for key in figures)
+    detail = (dataset.get("error") or scores).partition("\n")[0]
+    return [Headline(dataset["status"], detail), *warnings]
+
+
+def warning_headlines(entries: list[tuple[str, Record]], *, is_named: bool) -> list[Headline]:
+    found = (
+        f"{name}: " * is_named + warning.removeprefix("Warning: ")
+        for name, entry in entries
+        for warning in warnings_in(entry.get("metrics") or {})
+    )
+    return [Headline("warning", text) for text in dict.fromkeys(found)]
 
 
 def main_first(metrics: Record) -> Record:
-    flat = flatten(metrics)
+    flat, own = flatten(metrics), own_metrics(metrics)
     main = main_metric([key for key, value in flat.items() if type(value) in (int, float)])
-    return {key: flat[key] for key in sorted(flat, key=lambda key: key != main)}
+    return {key: flat[key] for key in sorted(flat, key=lambda key: (key != main, key not in own))}
 
 
 def _parts(record: Record) -> list[Part]:

@@ -1,6 +1,7 @@
 """Every combination of some parameters, on a pipeline's datasets or a script."""
 
 from scalelab.runs.kinds.kind import Headline, Kind, Part, Results, gaps
+from scalelab.runs.kinds.pipeline import warning_headlines
 from scalelab.runs.params import flatten
 from scalelab.runs.store import Record
 
@@ -26,7 +27,18 @@ def _headlines(record: Record) -> list[Headline]:
     total = len(record["trials"])
     failed = sum(trial["status"] == "failed" for trial in record["trials"])
     counts = {"ran": total - failed, "failed": failed}
-    return [Headline(word, f"{n} of {total} trials") for word, n in counts.items() if n]
+    lines = [Headline(word, f"{n} of {total} trials") for word, n in counts.items() if n]
+    return [*lines, *warning_headlines(best_trials(record), is_named=True)]
+
+
+def best_trials(record: Record) -> list[tuple[str, Record]]:
+    """Those of each dataset's best setting."""
+    rankings = record["summary"]["rankings"]
+    return [
+        (r["dataset"], record["trials"][n - 1])
+        for r in rankings
+        for n in r["settings"][0]["trials"]
+    ]
 
 
 def _parts(record: Record) -> list[Part]:
@@ -35,7 +47,9 @@ def _parts(record: Record) -> list[Part]:
         if (best := ranking["settings"][0])["trials"]:
             first = record["trials"][best["trials"][0] - 1]
             seeds = {key: record["settings"]["grid"][key] for key in summary["seed_keys"]}
-            metrics = {summary["metric"]: best["mean"]}
+            metrics = {
+                summary["metric"]: best["mean"] if best.get("tested") is None else best["tested"]
+            }
             parts.append(Part(ranking["dataset"], metrics, first["parameters"] | seeds))
     return parts
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from scalelab.kit import render_page
+from scalelab.kit import render_page, score_text
 from tabular.pipelines.reporting.summaries import first_rows, summarise
 
 logger = logging.getLogger(__name__)
@@ -23,9 +23,10 @@ def collect_metrics(
     for note in notes:
         logger.info(note)
     if figures:
-        logger.info("Held-out %(metric)s: %(score).3f (trivial baseline %(baseline).3f)", figures)
+        scores = (score_text(figures, key) for key in ("score", "baseline"))
+        logger.info("Held-out %s: %s, trivial baseline %s", figures["metric"], *scores)
     if "trees" in figures:
-        logger.info("Boosted trees on the same rows: %(trees).3f", figures)
+        logger.info("Boosted trees on the same rows: %s", score_text(figures, "trees"))
     return {"rows": len(table), "columns": len(table.columns), **figures, "notes": notes}
 
 
@@ -38,6 +39,7 @@ def render_report(
         own_templates=Path(__file__).parent,
         dataset=dataset,
         metrics=metrics,
+        score_text=score_text,
         columns=[summarise(values) for _, values in shown.items()],
         rows=first_rows(shown),
         classes=evaluation.get("classes"),

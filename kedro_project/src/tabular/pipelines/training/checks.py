@@ -5,13 +5,13 @@ from typing import Any
 import pandas as pd
 
 from tabular.model import trees
-from tabular.model.pitfalls import giveaways, random_split_of_a_series
+from tabular.model.pitfalls import giveaways
 from tabular.model.problem import Problem
 from tabular.model.scores import score_classes, score_numbers
 
 
 def find_pitfalls(features: pd.DataFrame, problem: Problem) -> list[str]:
-    return [*random_split_of_a_series(features, problem), *giveaways(features, problem)]
+    return giveaways(features, problem)
 
 
 def score_trees(

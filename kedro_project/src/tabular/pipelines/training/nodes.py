@@ -21,7 +21,9 @@ from tabular.model.categories import NewCategoryWarning
 from tabular.model.features import as_labels, with_date_parts
 from tabular.model.horizon import unsafe_date_parts
 from tabular.model.options import TrainingOptions, whole_number
-from tabular.model.problem import MIN_ROWS, Problem, choose_task
+from tabular.model.problem import MIN_ROWS, Problem, Split, choose_task
+from tabular.model.repeats import counts_the_rows
+from tabular.model.splits import RANDOM
 from tabular.model.scores import balancing, score_classes, score_numbers
 
 # Torch takes longer to import than a run without a target takes in all, and Kedro evaluates
@@ -41,16 +43,21 @@ def explain_no_target(table: pd.DataFrame) -> dict[str, Any]:
 
 
 def define_problem(
-    table: pd.DataFrame, target: str, task: str | None, drop: list[str], holdout_by: str | None
+    table: pd.DataFrame,
+    target: str,
+    task: str | None,
+    drop: list[str],
+    holdout_by: str | None,
+    holdout_groups: str | None = None,
+    holdout: str = "auto",
 ) -> Problem:
-    for setting, name in (("target", target), ("holdout_by", holdout_by)):
+    named = {"target": target, "holdout_by": holdout_by, "holdout_groups": holdout_groups}
+    for setting, name in named.items():
         if name and fold(str(name)) in (fold(str(dropped)) for dropped in drop):
             raise BadInputError(f"{setting}: {quote(name)} is also listed under drop.")
     target = find_column(str(target), table.columns, "target")
-    if holdout_by:
-        holdout_by = find_column(str(holdout_by), table.columns, "holdout_by")
-        if kind_of(table[holdout_by]) == "text":
-            raise BadInputError(f"holdout_by: {quote(holdout_by)} holds text, not dates.")
+    split = _stated_split(table, holdout_by, holdout_groups, holdout)
+    holdout_by = split["column"] if split["kind"] == "time" else None
 
     notes = []
     required = [target, holdout_by] if holdout_by else [target]
@@ -64,13 +71,42 @@ def define_problem(
             f"{quote(target)}, and it takes {MIN_ROWS}."
         )
     task, reason = choose_task(usable, task)
+    kinds = {str(name): kind_of(values) for name, values in table.items() if name != target}
+    why = "as set" if split["column"] or holdout == "random" else ""
+    others = (name for name in kinds if name != split["column"])
+    counters = [name for name in others if counts_the_rows(table[name], table[target])]
+    if len(counters) == len(kinds) == 1 and not why:
+        holdout_by, why = counters.pop(), "it counts the rows, and there is no other column"
+        split = Split(kind="time", column=holdout_by)
+    if counters:
+        notes.append(f"Left {listing(counters)} out of the model: it only counts the rows.")
+    unused = {*counters, split["column"] if split["kind"] == "group" else None}
     return Problem(
         target=target,
         task=task,
         holdout_by=holdout_by,
-        kinds={str(name): kind_of(values) for name, values in table.items() if name != target},
+        kinds={name: kind for name, kind in kinds.items() if name not in unused},
+        counters=counters,
+        split=split,
+        why=why,
+        is_split_found=False,
         notes=[*notes, f"Task: {task}, {reason}."],
     )
+
+
+def _stated_split(table: pd.DataFrame, by: str | None, groups: str | None, holdout: str) -> Split:
+    if holdout not in ("auto", "random"):
+        raise BadInputError(
+            f"holdout is auto or random, not {quote(holdout)}. To hold out by time or by group, "
+            "name the column in holdout_by or holdout_groups."
+        )
+    if bool(by) + bool(groups) + (holdout == "random") > 1:
+        raise BadInputError("Set only one of holdout_by, holdout_groups and `holdout: random`.")
+    if groups:
+        return Split(kind="group", column=find_column(str(groups), table.columns, "holdout_groups"))
+    if by and kind_of(table[by := find_column(str(by), table.columns, "holdout_by")]) == "text":
+        raise BadInputError(f"holdout_by: {quote(by)} holds text, not dates.")
+    return Split(kind="time", column=by) if by else RANDOM
 
 
 def build_features(table: pd.DataFrame, problem: Problem) -> pd.DataFrame:
@@ -80,30 +116,6 @@ def build_features(table: pd.DataFrame, problem: Problem) -> pd.DataFrame:
     if problem["task"] == "classification":
         rows[target] = as_labels(rows[target])
     return with_date_parts(rows)
-
-
-def hold_out(
-    features: pd.DataFrame, problem: Problem, fraction: float, seed: int
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The latest rows by a column, or else random ones with each class in proportion."""
-    if not 0 < fraction < 1:
-        raise BadInputError(f"holdout_fraction must lie between 0 and 1, not {fraction}.")
-    if column := problem["holdout_by"]:
-        # Rows of one date stay together, so no training row is as late as a held-out one.
-        held = features[column].rank(method="min") > len(features) * (1 - fraction)
-    else:
-        random = np.random.default_rng(whole_number("seed", seed, least=0))
-        order = pd.Series(random.permutation(len(features)), features.index)
-        by_class = problem["task"] == "classification"
-        groups = order.groupby(features[problem["target"]] if by_class else order * 0)
-        sizes = groups.transform("size")
-        held = groups.rank() <= np.minimum((sizes * fraction).round(), sizes - 1)
-    if held.sum() < 2 or (~held).sum() < MIN_ROWS / 2:
-        raise BadInputError(
-            f"Too few rows: {held.sum():,} would be held out and {(~held).sum():,} left to train "
-            f"on. Change holdout_fraction{' or holdout_by' if column else ''}."
-        )
-    return features[~held], features[held]
 
 
 def train(
@@ -120,6 +132,7 @@ def train(
     options = TrainingOptions(**settings)
     from tabular.model.predictor import Model
 
+    rows = with_date_parts(rows[[c for c in rows if c in (problem["target"], *problem["kinds"])]])
     left_out, notes = unsafe_date_parts(rows, problem)
     model = Model.fit(rows, problem, options, whole_number("seed", seed, least=0), left_out)
     model.preprocessing.notes.extend([*notes, *_on_retired_settings(training)])
@@ -139,46 +152,3 @@ def _on_retired_settings(training: dict[str, Any]) -> list[str]:
         "Retired: the model of training.edition 1, which these settings were written for. Today's "
         "model was trained in its place, and may score differently."
     ]
-
-
-def evaluate(
-    model: Model,
-    train_rows: pd.DataFrame,
-    holdout_rows: pd.DataFrame,
-    problem: Problem,
-    reference: dict[str, Any] | None = None,
-    pitfalls: list[str] | None = None,
-) -> tuple[pd.DataFrame, dict[str, Any]]:
-    target, by = problem["target"], problem["holdout_by"]
-    actual, rows = holdout_rows[target], Table(holdout_rows[list(problem["kinds"])], [])
-    with warnings.catch_warnings(action="ignore", category=NewCategoryWarning):
-        if model.target.classes:
-            probabilities = model.probabilities(rows)
-            predicted = model.target.choose(probabilities)
-            figures, details = score_classes(actual, predicted, train_rows[target])
-            advice = balancing(model.target, probabilities, actual)
-        else:
-            predicted = model.predict(rows)
-            figures, details = score_numbers(actual, predicted, train_rows[target])
-            advice = []
-
-    which = f"the latest by {quote(by)}" if by else "chosen at random"
-    held_out = f"Trained on {count(len(train_rows), 'row')}; held out {len(actual):,}, {which}."
-    predictions = pd.DataFrame({"row": actual.index + 1, "actual": actual, "predicted": predicted})
-    reference = reference or {"figures": {}, "notes": []}
-    return formulas_as_text(predictions), {
-        "figures": {
-            "target": target,
-            "task": problem["task"],
-            "train_rows": len(train_rows),
-            "holdout_rows": len(holdout_rows),
-            **figures,
-            **reference["figures"],
-        },
-        "notes": [
-            *(*problem["notes"], *model.preprocessing.notes, held_out),
-            *(*reference["notes"], *advice, *(pitfalls or [])),
-        ],
-        "history": model.history,
-        **details,
-    }

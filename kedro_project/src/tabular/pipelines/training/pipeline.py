@@ -1,6 +1,6 @@
 from kedro.pipeline import Node, Pipeline
 
-from tabular.pipelines.training import checks, nodes
+from tabular.pipelines.training import checks, evaluation, holdout, nodes
 
 NEEDS_TARGET = "needs_target"
 
@@ -10,13 +10,14 @@ def create_pipeline() -> Pipeline:
         [
             Node(
                 nodes.define_problem,
-                ["primary", "params:target", "params:task", "params:drop", "params:holdout_by"],
-                "problem",
+                ["primary", "params:target", "params:task", "params:drop", "params:holdout_by", "params:holdout_groups", "params:holdout"],
+                "stated_problem",
                 name="define_problem",
             ),
-            Node(nodes.build_features, ["primary", "problem"], "features", name="build_features"),
+            Node(nodes.build_features, ["primary", "stated_problem"], "features", name="build_features"),
+            Node(holdout.choose_split, ["features", "stated_problem"], "problem", name="choose_split"),
             Node(
-                nodes.hold_out,
+                holdout.hold_out,
                 ["features", "problem", "params:holdout_fraction", "params:seed"],
                 ["train_rows", "holdout_rows"],
                 name="hold_out",
@@ -35,8 +36,14 @@ def create_pipeline() -> Pipeline:
                 name="score_trees",
             ),
             Node(
-                nodes.evaluate,
-                ["model", "train_rows", "holdout_rows", "problem", "reference", "pitfalls"],
+                evaluation.score_at_random,
+                ["features", "stated_problem", "problem", "params:holdout_fraction", "params:training", "params:seed"],
+                "at_random",
+                name="score_at_random",
+            ),
+            Node(
+                evaluation.evaluate,
+                ["model", "train_rows", "holdout_rows", "problem", "features", "reference", "pitfalls", "at_random"],
                 ["predictions", "evaluation"],
                 name="evaluate",
             ),
