@@ -7,6 +7,8 @@ BOOTSTRAP = $(PYTHON) -ES requirements/src/bootstrap.py
 
 export KEDRO_DISABLE_TELEMETRY := 1
 export DO_NOT_TRACK := 1
+# A make that is killed outright would leave these running.
+pipeline pipelines sweep run: export SCALELAB_ENDS_WITH_MAKE := 1
 # Without cached bytecode every start of torch takes three times as long.
 unexport PYTHONDONTWRITEBYTECODE
 

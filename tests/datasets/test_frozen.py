@@ -151,6 +151,7 @@ def test_data_that_changes_under_a_node_fails_it_even_if_it_changes_back(project
         ("len(glob.glob('extra/*.txt'))", "extra/two.txt", "extra changed"),
         ("len([*Path('extra').rglob('*')])", "extra/in/two.txt", "extra changed"),
         ("Path('extra/flag').exists()", "extra/flag", "extra/flag changed"),
+        ("os.access('extra/flag', os.F_OK)", "extra/flag", "extra/flag changed"),
         ("os.path.getsize('extra/' + 'one.txt')", "extra/one.txt", "extra/one.txt changed"),
         (
             "__import__('pyarrow').OSFile('extra/one.txt').size()",
@@ -216,12 +217,12 @@ def test_a_copy_of_a_project_goes_by_its_own_side_files(project, new_project):
 def test_a_scripts_sweep_keeps_its_code_and_settings(project):
     command = held(project, 0, *project.script, *SEEDS)
     project.edit("job/job.py", "* 1", "* 3")
-    project.write("job/late.py", "FACTOR = 5\n")
+    (project.root / "job/late.py").unlink()
     project.write("job/settings.yml", "7")
     result = released(project, command)
     assert (result.returncode, losses(result)) == (0, [1, 1, 1])
     assert recorded(result, "code", "job.py") == sha256(FILES["job/job.py"])
-    assert recorded(result, "data", "settings.yml") == sha256("1")
+    assert recorded(result, "settings", "settings.yml") == sha256("1")
 
 
 def test_an_edit_during_a_run_is_not_recorded_as_what_ran(project):
@@ -229,6 +230,7 @@ def test_an_edit_during_a_run_is_not_recorded_as_what_ran(project):
     command = held(project, 0, project.root / "job", "--json", verb="run")
     project.write("job/job.py", "edited")
     project.write("job/late.py", "edited")
+    project.write("job/settings.yml", "9")
     result = released(project, command)
     assert json.loads(result.stdout)["metrics"] == {"loss": 1}
     assert recorded(result, "code", "late.py") == sha256("FACTOR = 1\n")
@@ -281,3 +283,65 @@ open("best.bin").read()
     result = project.command("sweep", *project.script, *SEEDS)
     assert (result.returncode, "again" in result.stderr) == (0, False)
     assert (project.root / "job/log.yml").read_text() == "012"
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        "pyarrow.csv.read_csv('shards/' + '1.txt').column_names[0]",
+        "pyarrow.OSFile('shards/1.txt').read()",
+        "open('shards/1.txt', 'r+').read()",
+    ],
+)
+def test_a_file_is_an_input_however_a_script_reads_it(project, read):
+    project.write("job/shards/1.txt", "1\n")
+    glob = 'sum(int(open(file).read()) for file in glob.glob("shards/*.txt"))'
+    project.edit("job/job.py", glob, f"0\nimport pyarrow.csv\ntotal = int({read})")
+    command = held(project, 1, *project.script, *SEEDS)
+    project.write("job/shards/1.txt", "2\n")
+    result = released(project, command)
+    assert (result.returncode, losses(result)) == (0, [2, 2, 2])
+    assert recorded(result, "data", "1.txt") == sha256("2\n")
+
+
+def test_an_edit_that_a_script_would_overwrite_is_kept(project):
+    project.edit("job/job.py", "loss =", 'open("settings.yml", "w").write("3")\nloss =')
+    command = held(project, 0, project.root / "job", verb="run")
+    project.write("job/settings.yml", "mine")
+    shown = released(project, command).stdout
+    [copy] = project.root.glob("job/*.edited-*")
+    assert (copy.read_text(), copy.name in shown) == ("mine", True)
+
+
+def test_a_script_sees_the_folders_that_it_renames(project):
+    project.write("job/old/a.yml", "old")
+    project.write("job/new/a.yml", "new")
+    moves = "os.rename('old', 'older'), os.rename('new', 'old')"
+    project.write("job/job.py", f"import os\n{moves}\nassert open('old/a.yml').read() == 'new'")
+    assert project.command("run", project.root / "job").returncode == 0
+
+
+def test_a_pack_with_a_node_of_its_own_reproduces_and_changes_nothing(new_project):
+    registry = (
+        "from kedro.framework.project import find_pipelines\n"
+        "def register_pipelines(): return {'__default__': sum(find_pipelines().values())}"
+    )
+    node = "from kedro.pipeline import *\ndef create_pipeline(): return Pipeline([Node({})])"
+    files = {f"project/{path}": text for path, text in FILES.items() if path[:4] == "conf"}
+    files |= {"project/src/shops/pipeline_registry.py": registry}
+    files |= dict.fromkeys(
+        ["project/src/shops/pipelines/__init__.py", "requirements/src/scalelab_env/a"], ""
+    )
+    mine, theirs = (new_project({}, f"{name}/project") for name in ("mine", "theirs"))
+    for workspace, own in ((mine, "abs, 'source', 'result'"), (theirs, "str, 'source', 'result'")):
+        for path, text in files.items():
+            workspace.write(f"../{path}", text)
+        workspace.write(f"src/shops/pipelines/{own[:3]}/__init__.py", node.format(own))
+    mine.write("data/01_raw/a/data.json", "-1")
+    mine.run("a", "--name", "best")
+    mine.command("pack", "best", "--with-data", "--output", pack := mine.root / "best.zip")
+    theirs.command("unpack", pack.rename(theirs.root / "best.zip"))
+    shutil.rmtree(mine.root.parent)
+    before = theirs.files(".."), sorted(theirs.root.parent.rglob("*"))
+    assert "Reproduced: 1 output" in theirs.command("reproduce", "best").stdout
+    assert (theirs.files(".."), sorted(theirs.root.parent.rglob("*"))) == before

@@ -1,8 +1,10 @@
 """The script behaves as under plain `python`, whichever way the size gets in."""
 
 import shutil
+import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -344,3 +346,17 @@ def test_torch_is_seeded_on_devices_too(profile):
     """A seed for CUDA waits in this queue until CUDA starts."""
     done = profile("import torch\nprint(any(torch.cuda._lazy_seed_tracker.get_calls()))")
     assert done.log(400).strip() == "True"
+
+
+def test_an_edit_during_a_profile_reaches_neither_a_later_run_nor_the_record(profile, tmp_path):
+    def edit_when_asked():
+        with server.accept()[0], server:
+            (tmp_path / "job.py").write_text("print('edited')")
+
+    server = socket.create_server(("127.0.0.1", 0))
+    threading.Thread(target=edit_when_asked, daemon=True).start()
+    source = "import socket\nwith socket.socket() as asking:\n"
+    source += f"    asking.connect_ex({server.getsockname()}) or asking.recv(1)\nprint('as it was')"
+    done = profile(source, "--network")
+    assert done.log(100) == done.log(400) == "as it was\n"
+    assert (done.folder / "code/job.py").read_text() == source

@@ -235,3 +235,20 @@ def test_a_pack_damaged_anywhere_is_refused_or_whole(pipeline_run, tmp_path, pla
             pipeline_run.record,
             "page",
         )
+
+
+def test_the_secrets_of_a_scripts_own_settings_reach_no_log_and_no_pack(clones, tmp_path):
+    settings = {"a.yaml": "api_key: hunter2a", "b.ini": "[db]\npassword = hunter2b\n"}
+    settings |= {"c.json": '{"token": "hunter2c"}', "prod.env": "DB_PASSWORD=hunter2d"}
+    write(clones[0] / "job", settings)
+    run = run_job(clones[0] / "job", f"FACTOR = 2\nfor n in {[*settings]}: print(open(n).read())")
+    pack_run(run, tmp_path / "run.zip", with_data=True)
+    members = unzipped(tmp_path / "run.zip")
+    assert [name for name, content in members.items() if b"hunter2" in content] == []
+    assert any(name.endswith("job/a.yaml") for name in members)
+
+
+def test_scalelabs_own_files_are_not_the_users_code(clones, tmp_path):
+    run = run_job(clones[0] / "job")
+    run.record["digests"]["code"]["/env/site-packages/scalelab/tables/reader.py"] = ""
+    assert "scalelab/tables" not in str(pack_run(run, tmp_path / "run.zip", with_data=False))

@@ -1,3 +1,4 @@
+import errno
 import json
 import signal
 import subprocess
@@ -9,9 +10,10 @@ from pathlib import Path
 import pytest
 
 from scalelab.cli.script_jobs import rerun
-from scalelab.errors import BadInputError
+from scalelab.errors import BadInputError, ScalelabError
 from scalelab.guard.guard import Guard
 from scalelab.runs.reproduce import reproduce_run
+from scalelab.runs.space import prune
 from scalelab.runs.store import find_run
 from scalelab.scripts.experiment import load_script_experiment
 from scalelab.scripts.run import run_experiment
@@ -201,3 +203,15 @@ def test_it_reproduces_without_touching_your_files(experiment, make, scalelab, t
     assert different.returncode == 1
     for line in ("copy.txt: sha256", "seconds: ", "`varies`", "rows.csv changed"):
         assert line in different.stdout
+
+
+def test_a_full_disk_gets_a_sentence_and_keeps_the_scripts_files(experiment, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    job = experiment("report(a=1)")
+    monkeypatch.setattr(Path, "write_text", fail)
+    with pytest.raises(ScalelabError, match=r"not recorded: .*No space.* Its files are in"):
+        run(job)
+    assert [*Path("results").glob("*/output/metrics.json")]
+    assert prune(Path("results"), keep=0).freeable == 0

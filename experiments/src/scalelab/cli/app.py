@@ -2,6 +2,7 @@
 
 import errno
 import gc
+import os
 import signal
 import sys
 from importlib import import_module
@@ -34,6 +35,7 @@ COMMANDS = (
     "new",
     "recover",
 )
+_ON_DEATH_OF_PARENT = 1
 
 
 def _show_version(is_asked: bool) -> None:
@@ -73,6 +75,8 @@ def run_command() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:  # `nohup` asks to ignore one
             signal.signal(number, signal.default_int_handler)
+    if os.environ.pop("SCALELAB_ENDS_WITH_MAKE", None) and sys.platform == "linux":
+        import_module("ctypes").CDLL(None).prctl(_ON_DEATH_OF_PARENT, signal.SIGTERM)
     try:
         _run(sys.argv[1:])
     except (ScalelabError, EnvError) as error:

@@ -21,7 +21,8 @@ class ProgressDisplay(Observer):
         err.print(message, style="yellow", soft_wrap=True)
 
     def start(self, total: int) -> None:
-        self._total = total
+        self.close()
+        self._done, self._total = 0, total
         if err.is_terminal:
             from rich import progress
 

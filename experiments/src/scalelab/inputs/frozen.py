@@ -61,6 +61,12 @@ class Frozen:
             os.symlink(path, link := f"{self.folder}/.{os.urandom(8).hex()}")
             os.replace(link, self._entry(path))
 
+    def thaw_below(self, folder: str) -> None:
+        if self.folder and _is_folder(mirror := self._entry(folder)):
+            for parent, _, names in os.walk(mirror):
+                for name in names:
+                    self.thaw(f"{folder}{parent[len(mirror) :]}/{name}")
+
     def seal(self, folder: str | os.PathLike[str]) -> None:
         """Whatever is added to it later is hidden, such as a new pipeline or parameters file."""
         for parent, _, names in os.walk(folder):

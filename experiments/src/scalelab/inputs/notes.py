@@ -5,12 +5,10 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from scalelab.inputs.seen import Seen, World, differs, is_passing, shown, status_value
-from scalelab.inputs.watching import IS_COPY, version_of
+from scalelab.inputs.seen import UNKNOWN, Seen, World, differs, is_passing, shown, status_value
+from scalelab.inputs.watching import IS_COPY, listing_of, version_of
 
-UNKNOWN = "unknown"
-"""In place of the digest of a file that changed before it could be read for one."""
-
+_IN_PARTS = ("*.parquet", "*=*/**/*.parquet", "*.arrow", "*.feather")
 # Python and native libraries read these unseen.
 _NATIVE_VARIABLES = (
     *("CUBLAS_WORKSPACE_CONFIG", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"),
@@ -58,6 +56,7 @@ class Looks:
         self._values: dict[tuple[str, str], str] = {}
         self._versions: dict[tuple[str, str], str] = {}
         self._written, self._made, self._doubts = set[str](), set[Path](), list[str]()
+        self._named: dict[str, None] = {}
         self.add(Note(0, "variable", name) for name in _NATIVE_VARIABLES)
 
     def add(self, notes: Iterable[Note]) -> None:
@@ -73,25 +72,46 @@ class Looks:
 
     def settle(self, *, trusts: bool = False) -> Seen:
         """Once the work is over. With `trusts`, what it could not follow is no reason for doubt."""
+        self._add_named()
         world, unsteady, doubts = self._world, set[str](), [] if trusts else [*self._doubts]
         seen = Seen(written={path: world.value("file", path) for path in sorted(self._written)})
         for (kind, subject), value in self._values.items():
-            version = self._versions.get((kind, subject))
-            if subject in self._written:
-                if kind == "file" and version and value != seen.written[subject] != "":
-                    doubts.append(f"it changes {shown(subject)}, which it reads")
+            version, is_written = self._versions.get((kind, subject)), subject in self._written
+            if is_written and not (kind == "file" and version):
                 continue
-            seen.facts[f"{kind} {subject}"] = value
-            if kind == "file" and version is not None:
-                has_changed = version != self._version(subject)
+            if is_written:  # It is an input all the same.
+                has_changed = value != seen.written.pop(subject, value)
+            elif kind == "file":
+                has_changed = version is not None and version != self._version(subject)
             else:
-                has_changed = kind != "file" and differs(kind, subject, value, world, self._written)
+                has_changed = differs(kind, subject, value, world, self._written)
+            seen.facts[f"{kind} {subject}"] = value
             if has_changed:
                 doubts.append(f"{shown(subject)} changed while it ran")
-            if has_changed or (version and int(version.split()[1]) > self._started_ns):
+            if has_changed or (version and self._is_fresh(version)):
                 unsteady.add(subject)
+        for subject in self._named.keys() - {*seen.written, *seen.files}:
+            # It may be an output, so a change is no doubt. But it does not say what was read.
+            is_fresh = self._is_fresh(self._version(subject))
+            seen.facts[f"file {subject}"] = UNKNOWN if is_fresh else world.value("file", subject)
+            unsteady.update([subject] if is_fresh else [])
         seen.unsteady, seen.doubt = sorted(unsteady), next(iter(doubts), "")
         return seen
+
+    def _add_named(self) -> None:
+        """A folder that a library is handed may be a table in parts."""
+        for subject in [*self._named]:
+            if (folder := self._world.path(subject)).is_dir():
+                del self._named[subject]
+                if parts := [part for name in _IN_PARTS for part in folder.glob(name)]:
+                    self.add(
+                        Note(0, "folder", str(f), listing_of(str(f)))
+                        for f in {folder, *(part.parent for part in parts)}
+                    )
+                    self._named |= dict.fromkeys(map(self._world.spelling, parts))
+
+    def _is_fresh(self, version: str) -> bool:
+        return not version or int(version.split()[1]) > self._started_ns
 
     def _add_path(self, kind: str, path: Path, value: str) -> None:
         subject = self._world.spelling(path)
@@ -100,7 +120,9 @@ class Looks:
         is_known = subject in self._written or (kind, subject) in self._values
         if is_known or self._is_covered(kind, path):
             return
-        if kind in ("wrote", "made"):
+        if kind == "named":
+            self._named[subject] = None
+        elif kind in ("wrote", "made"):
             self._written.add(subject)
             self._made.update([path] if kind == "made" else [])
         elif kind == "folder":

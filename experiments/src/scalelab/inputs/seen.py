@@ -13,6 +13,9 @@ from scalelab.inputs.digests import combined, digest_or_blank
 from scalelab.inputs.frozen import Frozen
 from scalelab.inputs.watching import ALL_VARIABLES, listing_of, version_of
 
+UNKNOWN = "unknown"
+"""In place of the digest of a file that changed before it could be read for one."""
+
 # These say which shell or terminal the command came from, or are our own.
 _PASSING = {
     *("_", "COLORTERM", "COLUMNS", "DISPLAY", "LINES", "MAKEFLAGS", "MAKELEVEL", "MAKEOVERRIDES"),
@@ -84,7 +87,8 @@ class Seen:
     def files(self) -> dict[str, str]:
         """Those that it read."""
         facts = self.facts.items()
-        return {fact[5:]: sha256 for fact, sha256 in facts if fact[:5] == "file " and sha256}
+        known = ((fact, sha256) for fact, sha256 in facts if sha256 not in ("", UNKNOWN))
+        return {fact[5:]: sha256 for fact, sha256 in known if fact[:5] == "file "}
 
     def changed(self, world: World, own: Collection[str] = ()) -> list[str]:
         """The subjects that are now otherwise, but for the `own` paths of other such work."""
@@ -95,10 +99,11 @@ class Seen:
                 found[subject] = None
         return [*found]
 
-    def objection(self, world: World, *, needs_its_files: bool) -> str:
-        """Why the work must run again, if it must."""
-        changed = self.changed(world)
-        for subject, sha256 in self.written.items() if needs_its_files else ():
+    def objection(self, world: World, *, is_trial: bool = False) -> str:
+        """Why the work must run again, if it must. Trials overwrite each other's files, and what
+        was unsteady under one is checked once all have run."""
+        changed = self.changed(world, self.unsteady if is_trial else ())
+        for subject, sha256 in () if is_trial else self.written.items():
             changed += [subject] if sha256 and world.value("file", subject) != sha256 else []
         return self.doubt or (f"{shown(changed[0])} changed" if changed else "")
 
@@ -112,7 +117,7 @@ def differs(kind: str, subject: str, value: str, world: World, own: Collection[s
 
 def shown(subject: str) -> str:
     if subject == ALL_VARIABLES:
-        return "$*"
+        return "$* (all variables)"
     if os.path.isabs(subject):
         return subject
     return subject.partition(":")[2] or f"${subject}"

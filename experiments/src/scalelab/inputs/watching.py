@@ -34,6 +34,7 @@ _PROBES = {
     *("exists", "lexists", "isfile", "isdir", "islink", "is_file", "is_dir", "is_symlink"),
     *("realpath", "_joinrealpath", "resolve"),
 }
+_ASKING_THE_MACHINE = ("platform", "uuid", "ctypes.util")
 _CHANGES = {"os.remove": [0], "os.rename": [0, 1], "os.truncate": [0], "os.symlink": [1]}
 # Python reads its main script in C. So one that was edited is started anew, by this.
 _RUN_SCRIPT = (
@@ -57,11 +58,12 @@ class Watch:
 
     def install(self) -> None:
         sys.addaudithook(self._on_event)
-        for name in ("stat", "lstat"):
-            plain = getattr(os, name)
-            setattr(os, name, watched := _StandIn(plain, self._status))
-            for supporting in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
-                supporting.update([watched] if plain in supporting else [])
+        by_name = {"stat": self._status, "lstat": self._status, "access": self._access}
+        for name, method in {**by_name, "fspath": self._fspath}.items():
+            setattr(os, name, watched := _StandIn(plain := getattr(os, name), method))
+            for supporting in (each for key, each in vars(os).items() if key[:9] == "supports_"):
+                if isinstance(supporting, set) and plain in supporting:
+                    supporting.add(watched)
         builtins.open = io.open = _StandIn(io.open, self._open)
         io.open_code = _StandIn(io.open_code, lambda plain, path: plain(self._code(path)))
         if "tokenize" in sys.modules:
@@ -148,10 +150,22 @@ class Watch:
 
     def _note_writing(self, given: object) -> None:
         if path := self._own(given):
+            self._rescue_edit(path)
             if self._frozen.source(path) != path or self._frozen.hides(path):
                 self._frozen.thaw(path)
+            self._frozen.thaw_below(path)
             if ("wrote", path) not in self._seen and self._counts(_asker()):
                 self._note("wrote", path)
+
+    def _rescue_edit(self, path: str) -> None:
+        """The work has only seen the frozen file, so what it writes lacks any edit since."""
+        if not (self._frozen.is_copied(path) and status_of(path)):
+            return
+        if (edited := _read(path)) != _read(self._frozen.source(path)):
+            copy = f"{path}.edited-{os.urandom(3).hex()}"
+            with _open(copy, "xb") as file:
+                file.write(edited)
+            self._note("doubt", f"it replaces {path}, whose later edit is kept as {copy}")
 
     def _note_variable(self, name: str) -> None:
         if ("variable", name) not in self._seen and self._counts(_asker()):
@@ -189,6 +203,19 @@ class Watch:
                 return plain(source)
         return plain(path, **options)
 
+    def _access(self, plain: Callable[..., Any], path: Any, *rest: Any, **options: Any) -> Any:
+        self._note_path("path", path)
+        return plain(path, *rest, **options)
+
+    def _fspath(self, plain: Callable[..., Any], path: Any) -> Any:
+        """A native library reads unseen, but its Python side is seen to take the path."""
+        text, caller = plain(path), sys._getframe(2)
+        if caller.f_code.co_name == "expanduser" and caller.f_back:
+            caller = caller.f_back
+        if "-packages/" in caller.f_code.co_filename and version_of(own := self._own(text)):
+            self._note_path("named", own)
+        return text
+
     def _open(self, plain: Callable[..., Any], file: Any, *rest: Any, **options: Any) -> Any:
         mode = rest[0] if rest else options.get("mode", "r")
         is_plain_read = isinstance(mode, str) and not mode.strip("rbt") and "opener" not in options
@@ -222,8 +249,20 @@ class Watch:
             checksum = int.from_bytes(_imp.source_hash(0, content)[:4], "little")
             return {"mtime": checksum, "size": len(content)}
 
+        sys.meta_path.append(self)
         loader.path_stats = stats_by_content
         loader.get_data = lambda instance, path: get_data(instance, self._code(path))
+
+    def find_spec(self, name: str, folders: Any = None, target: object = None) -> Any:
+        """The last resort of an import: a module that has been renamed or deleted meanwhile."""
+        for folder in folders or sys.path:
+            for ending in ("/__init__.py", ".py"):
+                file = os.path.abspath(f"{folder or '.'}/{name.rpartition('.')[2]}{ending}")
+                if self._frozen.is_copied(file):
+                    from importlib.util import spec_from_file_location
+
+                    return spec_from_file_location(name, file)
+        return None
 
     def _watch_variables(self) -> None:
         environment: Any = type(os.environ)
@@ -253,7 +292,7 @@ class _StandIn:
     def __init__(self, plain: Callable[..., Any], watched: Callable[..., Any]) -> None:
         self.__wrapped__, self._watched = plain, watched
         self.__name__ = self.__qualname__ = plain.__name__
-        self.__module__ = "os" if "stat" in plain.__name__ else "io"
+        self.__module__ = "io" if "open" in plain.__name__ else "os"
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         return self._watched(self.__wrapped__, *arguments, **options)
@@ -276,7 +315,9 @@ def _asker() -> str:
             return "import"
         elif module.startswith("omegaconf."):  # It fills in the user's templates.
             found = "for the user"
-        elif "-packages/" in file:
+        elif module.startswith("joblib.externals."):  # It hands the variables to watched workers.
+            return "import"
+        elif "-packages/" in file or module in _ASKING_THE_MACHINE:
             is_direct = False
         elif not file.startswith((_STANDARD_LIBRARY, _OURS, "<frozen")):
             found = "user" if is_direct else "for the user"

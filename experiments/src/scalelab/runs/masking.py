@@ -31,7 +31,8 @@ _IN_ARGUMENT = re.compile(
     rf"{_NAME}(?:=|(?<=[a-z]) +(?!-))(?=(?P<value>{_QUOTED}|[^\s&]+))", re.IGNORECASE
 )
 _COMMENT = re.compile(r"(?m)(?<!\S)#.*")
-_IN_COMMENT = re.compile(rf"""{_NAME}["']? *[:=] *(?=(?P<value>\S.*?)\s*$)""")
+_ASSIGNED = re.compile(rf"""{_NAME}["']? *[:=] *(?=(?P<value>\S.*?)\s*$)""")
+_ASSIGNMENTS, _LARGEST_SETTINGS = (".ini", ".cfg", ".gin", ".env"), 2**16
 _WITHHELD = f"# {MASK} Not kept: it cannot be parsed, and may hold a secret.\n"
 # Elsewhere in a record a key is the name of a file, a package or a metric.
 _SETTINGS_KEYS = ("command", "settings", "params", "parameters")
@@ -72,6 +73,8 @@ class Secrets:
 
     def in_file(self, name: str, text: str) -> str:
         """Code keeps all but its URLs' credentials. A settings file stays valid."""
+        if name.endswith(_ASSIGNMENTS):
+            return redact("".join(self._replace(_ASSIGNED, line) for line in text.splitlines(True)))
         if not name.endswith(SETTINGS_SUFFIXES):
             return redact(text)
         try:
@@ -89,13 +92,20 @@ class Secrets:
                 changes |= {} if is_url else {(each.start, each.end): _quoted(masked)}
         for comment in _COMMENT.finditer(text):
             if not any(each.start <= comment.start() < each.end for each in literals):
-                changes[comment.span()] = self._replace(_IN_COMMENT, comment[0])
+                changes[comment.span()] = self._replace(_ASSIGNED, comment[0])
         return redact(replaced(text, changes))
 
     def in_bytes(self, name: str, content: bytes) -> bytes:
         # The escapes bring a file in any encoding through unchanged.
         text = self.in_file(name, content.decode(errors="surrogateescape"))
         return text.encode(errors="surrogateescape")
+
+    def are_set_in(self, file: Path) -> bool:
+        """Whether data is a settings file with a secret. A long JSON file's `token` is a word."""
+        is_settings = file.name.endswith((*SETTINGS_SUFFIXES, *_ASSIGNMENTS)) and file.is_file()
+        if not is_settings or file.stat().st_size > _LARGEST_SETTINGS:
+            return False
+        return self.in_bytes(file.name, content := file.read_bytes()) != content
 
     def in_output(self, text: str) -> str:
         """What a script printed."""
@@ -205,7 +215,9 @@ def unmasked_file(name: str, recorded: str, today: str) -> str:
     if not is_masked(recorded) or Secrets().in_file(name, today) == recorded:
         return today if is_masked(recorded) else recorded
     if not name.endswith(SETTINGS_SUFFIXES):
-        originals = {redact(line): line for line in today.splitlines(keepends=True)}
+        originals = {
+            Secrets().in_file(name, line): line for line in today.splitlines(keepends=True)
+        }
         return "".join(originals.get(line, line) for line in recorded.splitlines(keepends=True))
     try:
         values = {each.keys: each.value for each in literals_in(name, today)}

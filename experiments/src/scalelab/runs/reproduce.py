@@ -78,15 +78,18 @@ def reproduce_run(
             raise BadInputError(f"The run was made in {cwd}, which no longer exists.")
         with contextlib.chdir(cwd):
             found = _repeat(record, rerun, scratch / "results")
-    return replace(_without(str(mirror), found), has_own_code=own_code)
+    return replace(_without(str(mirror), found), has_own_code=True) if own_code else found
 
 
 def _without(mirror: str, found: Reproduction) -> Reproduction:
-    """With the paths that the user knows."""
+    """With the paths that the user knows. Some files were reached by those all along."""
     recorded, again = with_paths([found.recorded, found.again], lambda p: p.removeprefix(mirror))
-    changed = [sentence.replace(mirror, "") for sentence in found.changes]
+    root = f"{envelope_of(recorded).root}/"
+    again["digests"] = with_paths(again["digests"], lambda path: path.removeprefix(root))
     error = found.error and found.error.replace(mirror, "")
-    return replace(found, recorded=recorded, again=again, changes=changed, error=error)
+    return replace(
+        found, recorded=recorded, again=again, changes=changes(recorded, again), error=error
+    )
 
 
 def _repeat(record: Record, rerun: Rerun, results_dir: Path) -> Reproduction:

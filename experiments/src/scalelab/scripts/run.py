@@ -16,7 +16,7 @@ from scalelab.runs.store import PAGE_FILE, Draft, Record, Run, new_run
 from scalelab.runs.unfinished import freezing
 from scalelab.scripts.execute import ScriptInterrupted, run_script
 from scalelab.scripts.experiment import ScriptExperiment, interpreter_for, load_script_experiment
-from scalelab.scripts.inputs import freeze_experiment
+from scalelab.scripts.inputs import SETTINGS, freeze_experiment
 from scalelab.scripts.outcome import LOG_FILE, OUTPUT_FOLDER, ScriptOutcome
 from scalelab.validation import validated
 from scalelab.workspace import EXPERIMENT_FILE, find_workspace, outside_mirror
@@ -81,17 +81,16 @@ def describe_script(
     if workspace and experiment.requirements:
         settings_files.append(workspace / "requirements" / f"{experiment.requirements}.in")
     script = [home / experiment.script] if experiment.script else []
+    read = {Path(file): sha256 for each in finished for file, sha256 in each.data.items()}
+    settings_files += [file for file in read if file.suffix in SETTINGS and frozen.is_copied(file)]
+    for file in read:
+        draft.secrets.are_set_in(Path(frozen.source(file)))  # The script may print them.
     return describe(
         draft,
         command=command,
         code=[*script, *(Path(file) for outcome in finished for file in outcome.code)],
         data=[],
-        data_read={
-            Path(f): sha256
-            for each in finished
-            for f, sha256 in each.data.items()
-            if Path(f) not in settings_files
-        },
+        data_read={file: sha256 for file, sha256 in read.items() if file not in settings_files},
         frozen=frozen,
         settings_files=settings_files,
         python=python,

@@ -173,9 +173,7 @@ def _run_trials(
 ) -> list[Attempt]:
     world = world_of(trials[0].experiment, trials[0].frozen, _THREADS)
     earlier = {trial: done for trial in trials if not force and (done := _done_earlier(trial))}
-    objections = {
-        t: done.seen.objection(world, needs_its_files=False) for t, done in earlier.items()
-    }
+    objections = {t: done.seen.objection(world, is_trial=True) for t, done in earlier.items()}
     attempts = {trial: done for trial, done in earlier.items() if not objections[trial]}
     if attempts:
         observer.notice(f"{len(attempts)} of {len(trials)} trials are already done.")

@@ -1,5 +1,6 @@
 """One run's account of its nodes: whether each can be reused, and what it made."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -26,9 +27,9 @@ from scalelab.datasets.worker.session import imported_code, open_project
 from scalelab.inputs.digests import combined
 from scalelab.inputs.notes import Note
 from scalelab.inputs.seen import Seen
-from scalelab.inputs.watching import version_of
 from scalelab.runs.receipts import Receipts
 
+_SHARES_STATE = re.compile("cache|Cache|memo|Parallel|Pool|Executor|n_jobs|dask")
 TRUSTED_TAG = "reuse"
 """It says of a node that the programs and servers that it uses do not decide its outputs."""
 
@@ -108,7 +109,7 @@ class Ledger:
             name: place.contents() for name, place in places.items() if not place.starts_afresh
         }
         self._watch.new_notes()
-        named = [Note(0, "file", file, version_of(file)) for file in step.code.named_files()]
+        named = [Note(0, "named", file) for file in step.code.named_files()]
         try:
             with self._watch.in_node():
                 yield
@@ -134,7 +135,7 @@ class Ledger:
         return f"{', '.join(changed)} changed" if changed else "no result of it is kept"
 
     def _objection(self, seen: Seen, made: Made) -> str:
-        if objection := seen.objection(self._world, needs_its_files=True):
+        if objection := seen.objection(self._world):
             return objection
         if made.random_states and made.random_history != self._random_history:
             return "it draws random numbers after a node that changed"
@@ -173,10 +174,11 @@ class Ledger:
         for own_input in step.versions.keys() & {*map(Path, written)}:
             step.key = None
             del step.versions[own_input]
-        looks = [*notes, *self._watch.remembered, *named]
-        seen = self._watch.seen(looks, known, trusts=TRUSTED_TAG in node.tags)
         # Code may cache what it read, so that only the first node of a process is seen to read it.
-        if "cache" in " ".join(reach.words) or step.code.imports_late():
+        shares = _SHARES_STATE.search(" ".join(reach.words)) or step.code.imports_late()
+        looks = [*notes, *(self._watch.remembered if shares else ()), *named]
+        seen = self._watch.seen(looks, known, trusts=TRUSTED_TAG in node.tags)
+        if shares:
             self._watch.remember(note for note in notes if self._is_among(note, seen))
         for file in imported_code.digests(self._project) if reach.is_open_ended else ():
             subject = self._world.spelling(file)
@@ -186,7 +188,8 @@ class Ledger:
         return seen | self._shared
 
     def _is_among(self, note: Note, seen: Seen) -> bool:
-        return f"{note.kind} {self._world.spelling(note.subject)}" in seen.facts
+        kind = "file" if note.kind == "named" else note.kind
+        return f"{kind} {self._world.spelling(note.subject)}" in seen.facts
 
     def _known(self, entries: Iterable[str]) -> Iterator[Path]:
         yield self._project.data_dir / settings_path(self._job.dataset)

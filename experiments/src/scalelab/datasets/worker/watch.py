@@ -74,9 +74,11 @@ class WorkerWatch:
         above = {folder for path in (*known, project.root / "*") for folder in path.parents}
 
         def is_covered(kind: str, path: Path) -> bool:
-            if path.suffix == ".py" or (kind in ("path", "size", "made") and path in above):
+            if path.suffix == ".py" or (
+                kind in ("path", "size", "made", "named") and path in above
+            ):
                 return True
-            is_listed = kind != "file" and path.is_relative_to(project.package_dir)
+            is_listed = kind not in ("file", "named") and path.is_relative_to(project.package_dir)
             return is_listed or path in known or not known.isdisjoint(path.parents)
 
         looks = Looks(project.world(self.variables), self._started_ns, is_covered)

@@ -98,6 +98,9 @@ def _add_inputs(contents: Contents, run: Run, shared: Envelope, with_data: bool)
             if role == "data" and not with_data:
                 contents.leave_out(name, "data, which WITH_DATA=1 adds")
             elif (source := source_of(run, shared, role, name)) is not None:
+                if role == "data" and isinstance(source, Path) and Secrets().are_set_in(source):
+                    contents.leave_out(name, "may hold a secret")
+                    continue
                 contents.files[place] = source
                 contents.data += [name] if role == "data" else []
             elif role == "data":
