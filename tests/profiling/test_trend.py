@@ -157,6 +157,13 @@ def test_a_line_slows_down_and_a_machine_does_not(work, machine, slows, seed):
     assert not slows or found.own[-1].key.line == 2
 
 
+@pytest.mark.parametrize("moment", [0.3, 0.45, 0.52, 0.6, 0.75])
+def test_one_jump_with_a_little_drift_is_no_slowdown(moment):
+    made = process(lambda t: (1 + 5 * (t > moment)) * (1 + 0.4 * t))
+    found = find_slowdown(made, steps_of(made), Sources({"job.py": SOURCE}, may_read=False))
+    assert not (found and found.is_clear and found.trend.start < moment * STEPS)
+
+
 def test_a_slowdown_that_no_second_run_has_checked_is_in_doubt():
     made = process(work=lambda t: 1 + 4 * t)
     sources = Sources({"job.py": SOURCE}, may_read=False)

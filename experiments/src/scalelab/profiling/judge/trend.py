@@ -16,6 +16,7 @@ _WORST_LAST: tuple[Course, ...] = ("level", "stopped", "twice", "fading", "risin
 _NOISES, _SHARE_OF_WHOLE, _LEAST_RISES = 2, 0.1, 3
 # Growth whose second half is less than this much of its first may be nearing a limit.
 _FADING = 0.5
+_MOST_OF_IT = 0.75
 
 
 class Trend(NamedTuple):
@@ -74,6 +75,13 @@ def _trend(points: Sequence[Point], fading: float) -> Trend:
     halfway = value_at([*zip(moments, fit, strict=True)], (found.start + found.end) / 2)
     is_fading = fit[-1] - halfway < fading * (halfway - fit[first])
     return found._replace(course="fading") if is_fading else found
+
+
+def is_one_jump(points: Sequence[Point]) -> bool:
+    """A change of phase falls within one stretch and so shows in two, and noise adds a third."""
+    fit = _never_falling([value for _, value in points])
+    jumps = [after - before for before, after in zip(fit, fit[2:-1], strict=False)]
+    return len(jumps) > 1 and max(jumps) > _MOST_OF_IT * (fit[-1] - fit[0])
 
 
 def value_at(points: Sequence[Point], moment: float) -> float:

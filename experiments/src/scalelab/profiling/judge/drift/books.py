@@ -128,13 +128,15 @@ def _balanced(books: Books) -> Books:
         books.paths[-1].holder = holder
     on_device = sum(each.bytes_per_second for each in books.paths if each.is_on_device)
     in_memory = sum(each.bytes_per_second for each in books.paths) - on_device
+    used = [value_at(levels[1] or [(0, 0)], moment) for moment in (resident.start, resident.end)]
+    in_use_meanwhile = resident._replace(rise=used[1] - used[0]).slope
     rests: dict[Rest, tuple[Trend, float]] = {
         # Python's small objects are only counted, so what is in use is an estimate.
         "native": (
             min(in_use, resident if resident.goes_on else in_use, key=attrgetter("slope")),
             in_memory,
         ),
-        "allocator": (resident, max(in_use.slope, in_memory)),
+        "allocator": (resident, max(in_use_meanwhile, in_memory)),
         "device": (device, on_device),
     }
     for rest, (total, explained) in rests.items():

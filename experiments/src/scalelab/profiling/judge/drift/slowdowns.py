@@ -12,7 +12,7 @@ from scalelab.profiling.judge.drift.holders import Holder
 from scalelab.profiling.judge.lines import descend
 from scalelab.profiling.judge.sizes.expectation import is_backward
 from scalelab.profiling.judge.steps import Steps, after_warm_up
-from scalelab.profiling.judge.trend import Point, Trend, trend_of
+from scalelab.profiling.judge.trend import Point, Trend, is_one_jump, trend_of
 from scalelab.profiling.model.source import Sources, Statement
 from scalelab.profiling.model.tree import Amount, Key, Node, Paths
 from scalelab.profiling.recorder.recording import Process, Reading
@@ -65,7 +65,9 @@ def find_slowdown(process: Process, steps: Steps, sources: Sources) -> Slowdown 
     chain = descend(max(root.children.values(), key=gain), gain).lineage() if root.children else []
     if not (own := [node.key for node in chain if node.key.kind == "statement"]):
         return None
-    if not trend.goes_on:
+    # After a change of phase the rest of the step is other work, and no measure of the machine.
+    has_doubled_at_once = trend.rises == 1 and trend.rise > trend.level / 2
+    if not (trend.goes_on or has_doubled_at_once):
         # A busy machine slows the rest of the step as much, and may hide the rise or mimic it.
         line = [timer.seconds(stretch, own[-1]) for stretch in stretches.values()]
         rests = [total - part for (_, total), part in zip(whole, line, strict=True)]
@@ -81,7 +83,10 @@ def find_slowdown(process: Process, steps: Steps, sources: Sources) -> Slowdown 
 
 def _trend_of_times(points: list[Point]) -> Trend:
     """A clock's noise is a share of what it reads, so the rule is applied to logarithms."""
-    trend = trend_of([(done, log(seconds)) for done, seconds in points if seconds])
+    logs = [(done, log(seconds)) for done, seconds in points if seconds]
+    trend = trend_of(logs)
+    if is_one_jump([point for point in logs if point[0] >= trend.start]):
+        trend = trend._replace(course="stopped", rises=1)
     return trend._replace(level=exp(trend.level), rise=exp(trend.level) * (1 - exp(-trend.rise)))
 
 
