@@ -215,3 +215,12 @@ def test_a_full_disk_gets_a_sentence_and_keeps_the_scripts_files(experiment, mon
         run(job)
     assert [*Path("results").glob("*/output/metrics.json")]
     assert prune(Path("results"), keep=0).freeable == 0
+
+
+def test_what_is_watched_still_suits_torchs_compiler_and_pickle(experiment):
+    source = """
+        import pickle, torch
+        assert pickle.loads(pickle.dumps([open, os.stat, os.fspath])) == [open, os.stat, os.fspath]
+        report(a=torch.compile(lambda x: 2 * x, backend="eager")(torch.ones(())).item())
+    """
+    assert run(experiment(source)).record["metrics"] == {"a": 2}

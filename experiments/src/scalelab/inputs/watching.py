@@ -34,6 +34,7 @@ _PROBES = {
     *("exists", "lexists", "isfile", "isdir", "islink", "is_file", "is_dir", "is_symlink"),
     *("realpath", "_joinrealpath", "resolve"),
 }
+_LISTING_PACKAGES = ("importlib.metadata", "importlib_metadata")
 _ASKING_THE_MACHINE = ("platform", "uuid", "ctypes.util")
 _CHANGES = {"os.remove": [0], "os.rename": [0, 1], "os.truncate": [0], "os.symlink": [1]}
 # Python reads its main script in C. So one that was edited is started anew, by this.
@@ -59,11 +60,12 @@ class Watch:
     def install(self) -> None:
         sys.addaudithook(self._on_event)
         by_name = {"stat": self._status, "lstat": self._status, "access": self._access}
-        for name, method in {**by_name, "fspath": self._fspath}.items():
+        for name, method in by_name.items():
             setattr(os, name, watched := _StandIn(plain := getattr(os, name), method))
             for supporting in (each for key, each in vars(os).items() if key[:9] == "supports_"):
                 if isinstance(supporting, set) and plain in supporting:
                     supporting.add(watched)
+        self._watch_paths_in_libraries()
         builtins.open = io.open = _StandIn(io.open, self._open)
         io.open_code = _StandIn(io.open_code, lambda plain, path: plain(self._code(path)))
         if "tokenize" in sys.modules:
@@ -207,14 +209,19 @@ class Watch:
         self._note_path("path", path)
         return plain(path, *rest, **options)
 
-    def _fspath(self, plain: Callable[..., Any], path: Any) -> Any:
+    def _watch_paths_in_libraries(self) -> None:
         """A native library reads unseen, but its Python side is seen to take the path."""
-        text, caller = plain(path), sys._getframe(2)
-        if caller.f_code.co_name == "expanduser" and caller.f_back:
-            caller = caller.f_back
-        if "-packages/" in caller.f_code.co_filename and version_of(own := self._own(text)):
-            self._note_path("named", own)
-        return text
+        plain = os.fspath
+
+        def fspath(path: Any) -> Any:  # torch's compiler insists on a function
+            text, caller = plain(path), sys._getframe(1)
+            if caller.f_code.co_name == "expanduser" and caller.f_back:
+                caller = caller.f_back
+            if "-packages/" in caller.f_code.co_filename and version_of(own := self._own(text)):
+                self._note_path("named", own)
+            return text
+
+        fspath.__module__, fspath.__qualname__, os.fspath = "os", "fspath", fspath
 
     def _open(self, plain: Callable[..., Any], file: Any, *rest: Any, **options: Any) -> Any:
         mode = rest[0] if rest else options.get("mode", "r")
@@ -311,7 +318,7 @@ def _asker() -> str:
         if found != "library":
             if module.startswith("pluggy."):
                 return "hook"
-        elif file.startswith("<frozen importlib"):
+        elif file.startswith("<frozen importlib") or module.startswith(_LISTING_PACKAGES):
             return "import"
         elif module.startswith("omegaconf."):  # It fills in the user's templates.
             found = "for the user"

@@ -74,6 +74,8 @@ class WorkerWatch:
         above = {folder for path in (*known, project.root / "*") for folder in path.parents}
 
         def is_covered(kind: str, path: Path) -> bool:
+            if path.name.startswith(".saving-"):
+                return True
             if path.suffix == ".py" or (
                 kind in ("path", "size", "made", "named") and path in above
             ):
