@@ -179,6 +179,21 @@ def test_objects_that_a_library_leaves_to_native_code_get_its_function(profile):
     assert (finding["line"], finding["inside"][-1]["function"]) == (4, "raw_decode")
 
 
+def test_a_list_that_native_code_keeps_is_named_by_what_it_gains(profile):
+    source = """
+        import os, time
+        class Exporter:
+            def reset(self): pass
+        for step in range(400):
+            exporter = Exporter()
+            exporter.records = b"x" * (200_000 + step)
+            os.register_at_fork(before=exporter.reset)
+            time.sleep(0.005)
+    """
+    [finding] = profile(source, sizes="", args=[]).record["findings"]
+    assert (finding["line"], "Exporter objects" in finding["evidence"]["holder"]) == (7, True)
+
+
 def test_native_memory_is_followed_to_its_line(profile):
     source = """
         import ctypes, time

@@ -131,6 +131,12 @@ def test_free_room_that_small_kept_blocks_split_up_is_a_doubt_that_names_them():
     assert (result.verdict, "as in kept (list)" in result.notes[0]) == ("inconclusive", True)
 
 
+def test_a_leak_does_not_fade_because_its_steps_slow_down():
+    made = process(machine=lambda t: 1 + 30 * t**4, held=lambda t: 100 * MB * t)
+    [books] = books_of(made, was_cut_short=True)
+    assert [leak.course for leak in books.leaks] == ["rising"]
+
+
 def test_the_books_balance():
     [books] = books_of(process(held=lambda t: 100 * MB * t, native=300 * MB), was_cut_short=True)
     parts = {name: books.balance[name] for name in ("paths", "garbage", "native", "allocator")}

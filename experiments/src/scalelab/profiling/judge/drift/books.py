@@ -18,6 +18,8 @@ _STRETCHES, _LAST_STRETCHES = 24, 3
 LEAST_RISE, LEAST_RISE_SO_FAR = 8e6, 2e6
 """Less is lost in a process's own warming up. A job that was cut short will add more, and a path
 is weighed exactly, so there the second holds."""
+# glibc keeps this much free room by design, once it has seen large blocks.
+_LEAST_KEPT = 32e6
 # Slower than both, a million steps add under a gigabyte: it is a log of a few values.
 _LOG_BYTES_A_STEP, _LOG_BYTES_A_SECOND = 1e3, 1e6
 # A path with this share of the heaviest's rise is a leak of its own.
@@ -75,7 +77,12 @@ class Books:
         own = [each for each in paths if each.rise >= _SHARE_OF_HEAVIEST * paths[0].rise]
         least = LEAST_RISE_SO_FAR if self.was_cut_short else LEAST_RISE
         leaks = own if paths and self._matters(paths, least) else []
-        rests = [each for each in self.rests if each.goes_on and self._matters([each], LEAST_RISE)]
+        rests = [
+            each
+            for each in self.rests
+            if each.goes_on
+            and self._matters([each], _LEAST_KEPT if each.rest == "allocator" else LEAST_RISE)
+        ]
         # Whatever else grows also scatters the allocator's free room.
         rests = [each for each in rests if each.rest != "allocator" or not (leaks or rests[1:])]
         return sorted([*leaks, *rests], key=lambda each: -each.rise)
@@ -89,6 +96,14 @@ class Books:
     def growth(self, course: Course, rise: float, start: float, end: float) -> Growth:
         steps = self.steps.done_at(end) - self.steps.done_at(start) if self.steps else 0
         return Growth(course, rise, start, end, steps)
+
+    def trend(self, points: list[Point]) -> Trend:
+        """Steps that slow down add less a second, and as much a step."""
+        trend = trend_of(points)
+        if trend.course == "fading" and self.steps:
+            by_step = trend_of([(self.steps.done_at(seconds), held) for seconds, held in points])
+            return trend._replace(course="rising") if by_step.course == "rising" else trend
+        return trend
 
     def lowest(self, read: Callable[[Usage], int]) -> list[Point]:
         inside = [each for each in self.process.readings if self.start <= each.seconds < self.end]
@@ -115,7 +130,7 @@ def books_of(process: Process, was_cut_short: bool) -> Iterator[Books]:
 
 def _balanced(books: Books) -> Books:
     levels = [books.lowest(attrgetter(kind)) for kind in ("resident", "in_use", "device")]
-    resident, in_use, device = map(trend_of, levels)
+    resident, in_use, device = map(books.trend, levels)
     # Another allocator's memory, or a mapping, shows only as resident.
     is_in_use = in_use.goes_on or not resident.goes_on
     main, on_devices = in_use if is_in_use else resident, (device, levels[2])

@@ -92,6 +92,13 @@ class Holder:
         return [*heavy, *heavy[0].contents] if heavy else []
 
     @property
+    def gained_type(self) -> str | None:
+        """Where a few objects gain more and more, the first class of those that says something."""
+        types = (each.heap_path.type for each in self.contents if each.gains_objects)
+        is_few = self.last.objects - self.first.objects < (self.last.length - self.first.length) / 2
+        return next((name for name in types if name[:1].isupper()), None) if is_few else None
+
+    @property
     def marks(self) -> set[Mark]:
         """What it gains."""
         items = [part.heap_path.marks for part in self.parts[:1] if part.gains_objects]
@@ -117,7 +124,8 @@ class Holder:
         if self.path[0] == GARBAGE:
             return f"uncollected {self.name}"
         if self.path[0] == NATIVE:
-            return f"{self.name} that native code refers to"
+            inside = f", with {self.gained_type} objects in them" if self.gained_type else ""
+            return f"{self.name} that native code refers to{inside}"
         where = f" in {self.path[0]}" if self.path[0].endswith("()") else ""
         return f"{self.name} ({self.type}){where}"
 

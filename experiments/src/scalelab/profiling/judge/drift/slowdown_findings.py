@@ -40,7 +40,9 @@ def is_settled(case: Case, seen: Inspections, sources: Sources) -> bool:
     again = [(p, slowdown.steps_in(p)) for p in seen.processes if not p.inspected]
     found = (steps and find_slowdown(process, steps, sources) for process, steps in again)
     trends = [slowdown.trend, *(each.trend for each in found if each and each.is_clear)]
-    return slowdown.is_clear and len(trends) > 1 and any(trend.goes_on for trend in trends)
+    # Noise may hide the course of a rise in one run, but it does not double a step's time twice.
+    enough = any if all(trend.rise > trend.level / 2 for trend in trends) else all
+    return slowdown.is_clear and len(trends) > 1 and enough(trend.goes_on for trend in trends)
 
 
 def explain_slowdown(case: Case, seen: Inspections, sources: Sources) -> Finding | Doubt | None:

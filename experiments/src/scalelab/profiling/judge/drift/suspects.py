@@ -138,6 +138,8 @@ def _moments(steps: Steps | None, growth: Growth, *shares: float) -> list[float]
 def _suspect(holder: Holder, cut_at: float | None) -> Suspect:
     cut_at = None if "threads" in holder.marks else cut_at  # a thread cannot be taken away
     contents = [holder, *holder.contents][-1].path if holder.heap_path.is_users else holder.path
+    if holder.path[0] == NATIVE and holder.gained_type:
+        contents = NATIVE, f".{holder.gained_type}"
     kept = min(weight.length for weight in holder.heap_path.weights.values())
     return Suspect([*holder.path], [*contents], holder.is_rebound, kept, cut_at)
 

@@ -108,7 +108,7 @@ class Inspector:
                 pass
         if self._needs_births:
             self._note_births()
-            if (path := self._suspects[0][0].path)[0] == NATIVE:
+            if (path := self._suspects[0][0].contents)[0] == NATIVE:
                 self._feeding.handovers = Handovers(path[1][1:])
         reached = [pair for pair in self._suspects if pair[0].path[0] not in (GARBAGE, NATIVE)]
         self._feeding.start([(seen, each.is_rebound) for each, seen in reached])
@@ -147,13 +147,17 @@ class Inspector:
     def _birthplace(self, path: tuple[str, ...]) -> list[Place]:
         places = Counter[tuple[Place, ...]]()
         objects = Walk(self._user_files).find(path)
-        traced = filter(None, map(tracemalloc.get_object_traceback, objects[::-1]))
+        traced = (birth for each in objects[::-1] for birth in _births_of(each))
         for traceback, _ in zip(traced, range(_OBJECTS_LOOKED_AT), strict=False):
             shown = [
                 (f.filename, f.lineno) for f in traceback if not f.filename.startswith(RECORDER)
             ]
             places[(*shown,)] += any(self._user_files[file] for file, _ in shown)
-        return [*max(places, key=places.__getitem__, default=())]
+        lines = Counter[Place]()
+        for stack, count in (+places).items():
+            lines[next(place for place in stack[::-1] if self._user_files[place[0]])] += count
+        line = max(lines, key=lines.__getitem__, default=None)
+        return [*max((each for each in places if line in each), key=places.__getitem__, default=())]
 
     def _cut(self, suspect: Suspect, inspected: Inspected) -> None:
         meter, is_garbage = UsageMeter(), suspect.path[0] == GARBAGE
@@ -185,6 +189,14 @@ class Inspector:
             disable()
 
         gc.disable = note_and_disable
+
+
+def _births_of(value: object) -> list[tracemalloc.Traceback]:
+    """Python 3.11 cannot find that of an instance, whose attributes were mostly made with it."""
+    parts = gc.get_referents(value) if type(value).__dictoffset__ < 0 else [value]
+    births = filter(None, map(tracemalloc.get_object_traceback, parts))
+    # To look at an instance makes its dictionary.
+    return [birth for birth in births if not birth[-1].filename.startswith(RECORDER)]
 
 
 def _frame_at(file: str, line: int) -> Frame:
