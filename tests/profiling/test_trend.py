@@ -170,6 +170,12 @@ def test_one_jump_with_a_little_drift_is_no_slowdown(moment):
     assert not (found and found.is_clear and found.trend.start < moment * STEPS)
 
 
+def test_what_follows_the_last_step_is_none_of_its_time():
+    made = process(work=lambda t: 1 + 200 * (t == 1))
+    made.ending = "finished"
+    assert not find_slowdown(made, steps_of(made), Sources({"job.py": SOURCE}, may_read=False))
+
+
 def test_a_slowdown_that_no_second_run_has_checked_is_in_doubt():
     made = process(work=lambda t: 1 + 4 * t)
     sources = Sources({"job.py": SOURCE}, may_read=False)

@@ -133,7 +133,9 @@ class _Timer:
     def between(self, start: float, end: float) -> Stretch:
         """Empty unless a whole step ended in it. A reading belongs to the step that ends next."""
         stretch, waiting, done = list[tuple[Reading, int]](), [], self._steps.done
-        for before, after in pairwise(self._steps.readings):
+        # The last reading of a script that went on to its end also holds what followed its steps.
+        has_more = self._process.ending == "finished"
+        for before, after in pairwise(self._steps.readings[: -1 if has_more else None]):
             waiting.append((after, done(after) - done(before)))
             if done(after) > done(before):
                 is_clean = not any(reading.is_slowed for reading, _ in waiting)
