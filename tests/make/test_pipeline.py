@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from scalelab.datasets.files import dataset_lock
+from scalelab.kit import score_text
 from scalelab.tables.decoding import MAX_BYTES
 
 
@@ -37,7 +38,7 @@ def test_the_default_dataset_is_written_trained_on_and_then_kept_current(run, tm
     assert first.returncode == 0, first.stderr
     reporting = tmp_path / "data/08_reporting/example_dataset"
     metrics = json.loads((reporting / "metrics.json").read_text())
-    scores = f"{metrics['score']:.3f}, baseline {metrics['baseline']:z.3f}"
+    scores = f"accuracy {score_text(metrics, 'score')}"
     second = run("pipeline")
     assert "example_dataset: up to date" in second.stdout
     for result in (first, second):

@@ -32,7 +32,6 @@ def test_a_profile_reproduces_until_a_helper_module_changes(make, scalelab, tmp_
     results = f"RESULTS_DIR={tmp_path}/results"
     make("profile", f"SCRIPT={tmp_path}/train.py", "SIZES=20000,80000", results)
     run = only_run(tmp_path / "results")
-    (tmp_path / "checkpoint.txt").unlink()
     shutil.rmtree(tmp_path / "__pycache__", ignore_errors=True)
 
     before = snapshot(tmp_path)
