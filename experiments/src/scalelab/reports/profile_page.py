@@ -1,10 +1,12 @@
 """A profile record as a page."""
 
 from importlib import import_module
+from pathlib import Path
 
 from scalelab.reports import profile_wording as words
 from scalelab.reports.pages import load_templates, render_page
-from scalelab.runs.store import Record
+from scalelab.reports.publishing import write_whole
+from scalelab.runs.store import PAGE_FILE, Record
 
 Chart = tuple[str, dict[str, list[tuple[float, float]]], str]
 
@@ -14,11 +16,13 @@ def prepare_page() -> None:
     load_templates("profile.html", "base.html", "provenance.html")
 
 
-def profile_page(record: Record) -> str:
+def write_profile_page(folder: Path, record: Record) -> None:
+    """With all that it needs. It may be written again and again while a browser shows it."""
     results = words.variants_of(record)
-    return render_page(
+    page = render_page(
         "profile.html", record=record, results=results, words=words, charts=_charts, marks=_marks
     )
+    write_whole(folder / PAGE_FILE, page)
 
 
 def _charts(result: Record) -> dict[str, str]:

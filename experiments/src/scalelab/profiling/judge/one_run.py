@@ -8,12 +8,13 @@ from scalelab.profiling.judge.batches import wasteful_picks
 from scalelab.profiling.judge.constants import LEAST_STEPS
 from scalelab.profiling.judge.drift.answer import drift_in
 from scalelab.profiling.judge.drift.summary import add_books, course
+from scalelab.profiling.judge.flame import flame
 from scalelab.profiling.judge.gradients import Origin, origin_of_pick
 from scalelab.profiling.judge.lines import line_at
 from scalelab.profiling.judge.ranks import straggler_notes
 from scalelab.profiling.judge.sizes.findings import Explained
 from scalelab.profiling.judge.steps import Steps, steps_of
-from scalelab.profiling.judge.time_spent import flame, hot_lines, phases
+from scalelab.profiling.judge.time_spent import hot_lines, phases
 from scalelab.profiling.model.recording import Recording
 from scalelab.profiling.model.result import Evidence, Expectation, Finding, Line, Result, Verdict
 from scalelab.profiling.model.source import Sources
@@ -113,6 +114,7 @@ def _from_origin(origin: Origin, process: Process, fresh_bytes: int, sources: So
     evidence = Evidence([backward.count], measure="bytes", tensor_shapes=origin.shapes)
     evidence.bytes_per_execution = [fresh_bytes or backward.bytes // watched]
     evidence.seconds_per_execution = [] if fresh_bytes else [backward.seconds / backward.count]
+    evidence.is_wall_time = True
     total = process.gradients.bytes / max(1, process.gradients.passes - 1)
     evidence.share = round(
         min(1, (fresh_bytes or backward.bytes / process.gradients.passes) / max(1, total)), 3

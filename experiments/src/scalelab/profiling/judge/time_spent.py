@@ -1,21 +1,19 @@
-"""Where a step's time goes: the user's top lines, torch's phases, and a flame graph."""
+"""Where a step's time goes: the user's top lines, and torch's phases."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
-from pathlib import Path
 
 from scalelab.profiling.judge.lines import library_frames, line_at
+from scalelab.profiling.judge.samples import spent_in
 from scalelab.profiling.judge.sizes.expectation import is_backward
-from scalelab.profiling.judge.steps import steps_of
 from scalelab.profiling.model.recording import Measurement
-from scalelab.profiling.model.result import Flame, HotFunction, HotLine
+from scalelab.profiling.model.result import HotFunction, HotLine
 from scalelab.profiling.model.source import Sources
-from scalelab.profiling.model.tree import Amount, Key, Node, Paths
-from scalelab.profiling.recorder.recording import BACKWARD, Frame, Process
+from scalelab.profiling.recorder.recording import Frame, Process
 
-_HOT_LINES, _HOT_FUNCTIONS, _LEAST_SHARE, _DEEPEST_FLAME = 8, 3, 0.005, 40
+_HOT_LINES, _HOT_FUNCTIONS, _LEAST_SHARE = 8, 3, 0.005
 
 
 def hot_lines(run: Measurement, sources: Sources, in_steps: bool) -> list[HotLine]:
@@ -84,41 +82,12 @@ def _phase_of(files: list[str]) -> str:
     return "forward" if any("/torch/nn/" in file for file in files) else "other"
 
 
-def flame(process: Process, sources: Sources, in_steps: bool) -> Flame | None:
-    root, paths = Node.root(1), Paths(sources)
-    for frames, _, wall in _spent(process, in_steps):
-        path = [key for key in paths.through(frames) if key.kind in ("statement", "function")]
-        root.add(tuple(path[:_DEEPEST_FLAME]), 0, Amount(wall))
-    total = root.amounts[0].value
-
-    def drawn(node: Node) -> Flame:
-        wide = [
-            child
-            for child in node.children.values()
-            if child.amounts[0].value > _LEAST_SHARE * total
-        ]
-        wide.sort(key=lambda child: -child.amounts[0].value)
-        share = round(node.amounts[0].value / total, 4)
-        return Flame(_label(node.key, sources), share, node.key.is_users, [*map(drawn, wide)])
-
-    return drawn(root) if total else None
-
-
 def _spent(process: Process, in_steps: bool) -> Iterator[tuple[list[Frame], float, float]]:
-    """The main thread's stacks with their idle and wall time, where the probe did not slow them."""
-    steps = steps_of(process) if in_steps else None
-    clean = [reading for reading in steps.readings[1:] if not reading.is_slowed] if steps else []
-    if len(clean) > 2:
-        spent = [(process.stacks[at], each[2]) for r in clean for at, each in r.stacks.items()]
-    else:
-        has_passes = in_steps and process.sites
-        step = steps.site if steps else process.sites.index(BACKWARD) if has_passes else -1
-        stacks = [stack for stack in process.stacks if step in stack.within and stack.wall]
-        spent = [(stack, stack.wall) for stack in stacks or process.stacks]
-    for stack, wall in spent:
-        if stack.is_main_thread and wall:
-            idle = wall * stack.idle / stack.wall if stack.wall else 0.0
-            yield [process.frames[at] for at in stack.frames], idle, wall
+    """The main thread's stacks, with their idle and wall time."""
+    for at, wall in spent_in(process, in_steps).items():
+        stack = process.stacks[at]
+        idle = wall * stack.idle / stack.wall if stack.wall else 0.0
+        yield [process.frames[index] for index in stack.frames], idle, wall
 
 
 def _helpers_lines(
@@ -149,9 +118,3 @@ def _waits_for_helpers(frames: list[Frame]) -> bool:
 def _innermost(frames: list[Frame], sources: Sources) -> tuple[str, int] | None:
     frame = next((frame for frame in frames[::-1] if frame.is_users), None)
     return (frame.file, sources.statement(frame.file, frame.line).line) if frame else None
-
-
-def _label(key: Key, sources: Sources) -> str:
-    if key.is_users:
-        return f"{Path(key.file).name}:{key.line}  {sources.text(key.file, key.line)[:80]}"
-    return f"{key.function} ({Path(key.file).name})" if key.file else "all"

@@ -2,8 +2,9 @@
 
 from scalelab.profiling.judge.causes import Cause
 from scalelab.profiling.judge.change import Changes, Runs, Worsening, find_changes
+from scalelab.profiling.judge.flame import flame
 from scalelab.profiling.judge.lines import line_at
-from scalelab.profiling.judge.time_spent import flame, hot_lines, phases
+from scalelab.profiling.judge.time_spent import hot_lines, phases
 from scalelab.profiling.model.edit import Edit
 from scalelab.profiling.model.result import Evidence, Expectation, Finding, Result
 from scalelab.profiling.request import Request

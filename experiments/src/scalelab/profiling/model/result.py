@@ -37,6 +37,8 @@ class Cost:
     executions: list[int] = field(default_factory=list)
     seconds_per_execution: list[float] = field(default_factory=list)
     bytes_per_execution: list[int] = field(default_factory=list)
+    is_wall_time: bool = False
+    """A backward pass is timed by the clock. All else is in CPU time."""
 
 
 @dataclass
@@ -124,6 +126,37 @@ class Flame:
     share: float
     is_users: bool
     children: list["Flame"]
+    place: str
+    seconds: list[float]
+    """For each of the graph's periods, its wall time a step or a second."""
+
+
+@dataclass
+class Period:
+    unit: Literal["step", "second"]
+    start: float
+    end: float
+    length: float
+    """Without what the probe slowed."""
+
+
+@dataclass
+class FlameGraph(Flame):
+    periods: list[Period]
+    """An early and a late one, or none."""
+
+
+@dataclass
+class MemoryCourse:
+    """One process's memory, and the paths in it that grew most. Each list follows `seconds`."""
+
+    in_worker: bool
+    seconds: list[float]
+    steps: list[int] | None
+    total: list[int]
+    holders: dict[str, list[int]]
+    weighed: list[float]
+    """The seconds of the first weighing and of the last. Outside them a holder is not known."""
 
 
 @dataclass
@@ -146,7 +179,8 @@ class Result:
     against: str | None = None
     hot_lines: list[HotLine] = field(default_factory=list)
     phases: dict[str, float] = field(default_factory=dict)
-    flame: Flame | None = None
+    flame: FlameGraph | None = None
     course: Course | None = None
     books: dict[str, int] = field(default_factory=dict)
     grown: list[GrownPath] = field(default_factory=list)
+    memory: list[MemoryCourse] = field(default_factory=list)

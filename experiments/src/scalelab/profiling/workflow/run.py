@@ -5,9 +5,11 @@ import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from threading import Thread
+from typing import Any
 
 from scalelab.guard.written import WrittenFiles
 from scalelab.profiling.measure.code import FrozenCode
@@ -16,6 +18,7 @@ from scalelab.profiling.measure.outcome import MeasurementFailedError, Outcome
 from scalelab.profiling.measure.session import Progress, Session, program_of
 from scalelab.profiling.recorder.protocol import LOG_FILE, PROFILE_FILE
 from scalelab.profiling.request import Request
+from scalelab.profiling.speedscope import SAMPLES_FILE, save_samples
 from scalelab.profiling.workflow.diagnosis import Diagnosis, Runner
 from scalelab.profiling.workflow.one_run import diagnose_steps
 from scalelab.profiling.workflow.picking import diagnose_picked_sizes, pick_sizes
@@ -24,12 +27,13 @@ from scalelab.profiling.workflow.summary import ignored_by_git, summarise
 from scalelab.profiling.workflow.training_data import pick_data
 from scalelab.profiling.workflow.two_commits import diagnose_change
 from scalelab.reports.paths import short_path
-from scalelab.reports.profile_page import prepare_page, profile_page
+from scalelab.reports.profile_page import prepare_page, write_profile_page
 from scalelab.runs.provenance import describe
-from scalelab.runs.store import PAGE_FILE, Draft, Record, Run, new_run
+from scalelab.runs.store import Draft, Record, Run, new_run
 from scalelab.runs.unfinished import freezing
 
 RECORDING_FILE = "recording.json.gz"
+_DATA_FILES = RECORDING_FILE, SAMPLES_FILE
 _WORST_FIRST = ("grows", "inconclusive", "ok")
 _TABLE_ROWS = 200
 _FILES_LISTED = 200
@@ -110,7 +114,7 @@ def run_job(
                 python=Path(python) if python else None,
             ),
         )
-        (draft.folder / PAGE_FILE).write_text(profile_page(record), encoding="utf-8")
+        write_profile_page(draft.folder, record)
         return draft.save(record)
 
 
@@ -169,12 +173,20 @@ def _diagnose(
             summary = summarise(diagnosis, runner.request, main_file, private)
             if notebook := session.notebook:
                 results.code = [notebook.file, *(f for f in results.code if f != main_file)]
-                summary = notebook.relocate(
-                    summary, short_path(session.main_file), short_path(notebook.file)
-                )
-            recording = f"{name}-{RECORDING_FILE}" if name else RECORDING_FILE
+            recording, samples = (f"{name}-{f}" if name else f for f in _DATA_FILES)
             diagnosis.recording.save(draft.folder / recording, without=private)
-            results.variants[name] = {**summary, "profiles": files, "recording": recording}
+            runs = [outcome.measurement for outcome in diagnosis.profiled]
+            in_steps = not (diagnosis.result.sizes or diagnosis.result.against)
+            save_samples(draft.folder / samples, runs, in_steps, partial(_in_cells, session))
+            saved = {"profiles": files, "recording": recording, "samples": samples}
+            results.variants[name] = _in_cells(session, summary) | saved
+
+
+def _in_cells(session: Session, value: Any) -> Any:
+    """With a notebook's places for those of the script that was made from it."""
+    if not (notebook := session.notebook):
+        return value
+    return notebook.relocate(value, short_path(session.main_file), short_path(notebook.file))
 
 
 def _answer(runner: Runner) -> Diagnosis:

@@ -15,6 +15,7 @@ from scalelab.profiling.judge.constants import (
 )
 from scalelab.profiling.judge.drift.answer import drift_in
 from scalelab.profiling.judge.drift.books import LEAST_RISE
+from scalelab.profiling.judge.flame import flame
 from scalelab.profiling.judge.lines import descend, line_at
 from scalelab.profiling.judge.one_run import NOT_SAMPLED
 from scalelab.profiling.judge.ranks import straggler_notes
@@ -22,7 +23,7 @@ from scalelab.profiling.judge.sizes.comparison import Comparison
 from scalelab.profiling.judge.sizes.expectation import FULL_BATCH, uses_all_rows
 from scalelab.profiling.judge.sizes.findings import Explained, explain_growth
 from scalelab.profiling.judge.sizes.growth import Growth, Judgement, Measure, judge
-from scalelab.profiling.judge.time_spent import flame, hot_lines, phases
+from scalelab.profiling.judge.time_spent import hot_lines, phases
 from scalelab.profiling.model.recording import Both, Recording
 from scalelab.profiling.model.result import Evidence, Expectation, Finding, Line, Result
 from scalelab.profiling.model.source import Sources

@@ -100,7 +100,7 @@ def from_origin(origin: Origin, timed: Comparison, watched: Comparison, growth: 
 
 
 def cost_of_pass(path: list[Frame], timed: list[list[Pass]], watched: Comparison) -> Cost:
-    cost = Cost()
+    cost = Cost(is_wall_time=True)
     for passes, run in zip(timed, watched.first, strict=True):
         counted = next((each for each in run.main.passes if each.path == path), None)
         if (
