@@ -17,6 +17,7 @@ data_variables := PROJECT DATA_DIR
 profile_variables := AGAINST ALLOW ARGS AT BUDGET CHECK DATA DATASET EXPECT EXPERIMENT GUARD INTERPRETER \
   MODULE NETWORK OVERWRITE RESULTS_DIR SCRIPT SECONDS SET SIZES STEPS SUMMARY TARGET TIMEOUT \
   TOLERANCE $(data_variables)
+watch_variables := ALLOW ARGS INTERPRETER MODULE PID RESULTS_DIR SCRIPT SECONDS
 predict_variables := DATASET INPUT INTERPRETER MODEL OUTPUT READ RESULTS_DIR RUN TRIAL $(data_variables)
 kedro_variables := FORCE INTERPRETER NAME PARAMS RESULTS_DIR TARGET $(data_variables)
 pipeline_variables := DATASET DRY_RUN $(kedro_variables)
@@ -39,7 +40,7 @@ env-check_variables := VENV
 lock_variables := UPGRADE VENV
 bench_variables := ONLY
 variables_of = $(sort $(foreach goal,$1,$($(goal)_variables)))
-all_variables := $(call variables_of,profile pipeline pipelines sweep restore space predict split \
+all_variables := $(call variables_of,profile watch pipeline pipelines sweep restore space predict split \
   resolver run pack unpack view lock bench)
 unexport $(foreach name,$(all_variables),$(if $(filter command,$(origin $(name))),$(name))) SCALELAB_SOURCE
 # One that is given on the command line, and that no goal uses, would be silently ignored. A make
@@ -87,7 +88,7 @@ profile_options = $(call option,--experiment,EXPERIMENT) $(call option,--dataset
   $(call option,--budget,BUDGET) $(call option,--against,AGAINST) $(call option,--tolerance,TOLERANCE) \
   $(call option,--summary,SUMMARY) $(data_options) $(results_options)
 
-.PHONY: help env lock env-check profile view recover pipeline pipelines split resolver reproduce report ready
+.PHONY: help env lock env-check profile watch view recover pipeline pipelines split resolver reproduce report ready
 .PHONY: predict run name unname pack unpack sweep restore space
 
 help: ## Print these targets
@@ -107,6 +108,11 @@ ready:
 
 profile: ready ## Name the line that leaks or slows down [SCRIPT= | MODULE= | EXPERIMENT= | DATASET=] [SIZES=a,b] [STEPS= | SECONDS=]
 	@$(SCALELAB) profile $(profile_options) -- $(if $(value MODULE),-m $(call text,MODULE)) $(call text,SCRIPT)
+
+watch: ready ## Run the real job, or join it, and say when something grows: SCRIPT= | MODULE= | PID= [SECONDS=]
+	@$(SCALELAB) watch $(results_options) $(call option,--args,ARGS) $(call option,--allow,ALLOW) \
+	  $(call option,--python,INTERPRETER) $(call option,--pid,PID) $(call option,--seconds,SECONDS) \
+	  -- $(if $(value MODULE),-m $(call text,MODULE)) $(call text,SCRIPT)
 
 view: ready ## Open the latest profile in SnakeViz [RUN=]
 	@$(SCALELAB) view $(results_options) -- $(call text,RUN)

@@ -18,6 +18,7 @@ from scalelab_env import EnvError
 # Command `x` is the function `x` of the module `scalelab.cli.x`.
 COMMANDS = (
     "profile",
+    "watch",
     "view",
     "pipeline",
     "predict",

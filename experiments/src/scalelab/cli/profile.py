@@ -1,7 +1,6 @@
 """`scalelab profile`"""
 
 import re
-import shlex
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -21,6 +20,15 @@ from scalelab.cli.console import (
     out,
 )
 from scalelab.cli.profile_jobs import dataset_job, experiment_job
+from scalelab.cli.script_options import (
+    Allow,
+    MoreArguments,
+    Python,
+    interpreter,
+    option,
+    places,
+    split_words,
+)
 from scalelab.errors import BadInputError, ScalelabError, ScriptFailedError
 from scalelab.guard.guard import GuardChoice
 from scalelab.profiling.measure.session import Progress
@@ -37,10 +45,6 @@ from scalelab.workspace import default_results_dir
 _LOG_SECONDS = 5
 
 
-def _option(text: str, metavar: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, show_default=False)
-
-
 def profile(
     command: Annotated[
         list[str] | None,
@@ -49,31 +53,31 @@ def profile(
             help="Or -- -m MODULE. {size} in an ARG becomes the size, as does SCALELAB_SIZE.",
         ),
     ] = None,
-    sizes: Annotated[str | None, _option("The sizes to compare.", "A,B")] = None,
-    constant: Annotated[str | None, _option("Put the size in a constant.", "NAME", "--set")] = None,
+    sizes: Annotated[str | None, option("The sizes to compare.", "A,B")] = None,
+    constant: Annotated[str | None, option("Put the size in a constant.", "NAME", "--set")] = None,
     data: Annotated[
-        list[str] | None, _option("Show the script only the first rows. Or: auto.", "PATH")
+        list[str] | None, option("Show the script only the first rows. Or: auto.", "PATH")
     ] = None,
-    against: Annotated[str | None, _option("Compare with this commit.", "REV")] = None,
-    tolerance: Annotated[str | None, _option("How much longer it may take.", "PERCENT")] = None,
-    summary: Annotated[Path | None, _option("Add the answer to a Markdown file.", "FILE")] = None,
+    against: Annotated[str | None, option("Compare with this commit.", "REV")] = None,
+    tolerance: Annotated[str | None, option("How much longer it may take.", "PERCENT")] = None,
+    summary: Annotated[Path | None, option("Add the answer to a Markdown file.", "FILE")] = None,
     budget: Annotated[
-        float | None, _option("The time for picking sizes, or for --against.", "SECONDS")
+        float | None, option("The time for picking sizes, or for --against.", "SECONDS")
     ] = None,
-    args: Annotated[str | None, _option("More arguments, quoted as in a shell.", "TEXT")] = None,
-    steps: Annotated[int | None, _option("Stop the script after this many steps.", "N")] = None,
-    seconds: Annotated[float | None, _option("Or after this long in its steps.", "S")] = None,
+    args: MoreArguments = None,
+    steps: Annotated[int | None, option("Stop the script after this many steps.", "N")] = None,
+    seconds: Annotated[float | None, option("Or after this long in its steps.", "S")] = None,
     expect: Annotated[Expect | None, typer.Option(help="How cost may grow.")] = None,
-    allow: Annotated[list[str] | None, _option("A line that may grow.", "FILE:LINE")] = None,
-    python: Annotated[str | None, _option("The script's own interpreter.", "PATH")] = None,
-    at: Annotated[str | None, _option("Project the time at this size.", "N")] = None,
-    timeout: Annotated[float | None, _option("The limit for one measurement.", "SECONDS")] = None,
+    allow: Allow = None,
+    python: Python = None,
+    at: Annotated[str | None, option("Project the time at this size.", "N")] = None,
+    timeout: Annotated[float | None, option("The limit for one measurement.", "SECONDS")] = None,
     network: Network = False,
     overwrite: Overwrite = False,
     guard: Annotated[GuardChoice | None, typer.Option(help="What keeps your files safe.")] = None,
-    experiment: Annotated[str | None, _option("Profile an experiment.", "NAME")] = None,
-    dataset: Annotated[str | None, _option("Profile the pipeline on a dataset.", "NAME")] = None,
-    target: Annotated[str | None, _option("That dataset's target.", "COLUMN")] = None,
+    experiment: Annotated[str | None, option("Profile an experiment.", "NAME")] = None,
+    dataset: Annotated[str | None, option("Profile the pipeline on a dataset.", "NAME")] = None,
+    target: Annotated[str | None, option("That dataset's target.", "COLUMN")] = None,
     project: ProjectDir = None,
     data_dir: DataDir = None,
     results_dir: ResultsDir = None,
@@ -88,8 +92,8 @@ def profile(
     given = {
         "sizes": parse_sizes(sizes) if sizes else None,
         "expect": expect,
-        "allow": [place for places in allow for place in places.split(",")] if allow else None,
-        "python": str(Path(python).expanduser().absolute()) if python and "/" in python else python,
+        "allow": places(allow) or None,
+        "python": interpreter(python),
         "at": parse_size(at) if at else None,
         "timeout": timeout,
         "steps": steps,
@@ -105,7 +109,7 @@ def profile(
     results = results_dir or default_results_dir()
     with ExitStack() as stack:
         if command:
-            words = [*command, *_split(args or "")]
+            words = [*command, *split_words(args)]
             first, *more = [name for given in data or [] for name in _paths(given)] or [""]
             job = script_job(
                 Request(
@@ -139,13 +143,6 @@ def _add_summary(file: Path, run: Run) -> None:
 def _paths(text: str) -> list[str]:
     """Make has one variable for them all."""
     return [text] if Path(text).exists() else text.split(",")
-
-
-def _split(args: str) -> list[str]:
-    try:
-        return shlex.split(args)
-    except ValueError as error:
-        raise BadInputError(f"Cannot split the arguments {args!r}: {error}.") from error
 
 
 @contextmanager

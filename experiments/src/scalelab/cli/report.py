@@ -2,6 +2,7 @@
 
 from scalelab.cli.console import ResultsDir, err, out
 from scalelab.errors import BadInputError
+from scalelab.profiling.watch.record import finish_abandoned_watches
 from scalelab.reports.index import index_page, index_rows
 from scalelab.runs.store import list_runs
 from scalelab.workspace import default_results_dir
@@ -10,6 +11,7 @@ from scalelab.workspace import default_results_dir
 def report(results_dir: ResultsDir = None) -> None:
     """List every run in index.html, with the way to its page."""
     index = (results_dir or default_results_dir()) / "index.html"
+    finish_abandoned_watches(index.parent)
     runs, unreadable = list_runs(index.parent)
     rows, damaged = index_rows(runs)
     problems = unreadable + damaged

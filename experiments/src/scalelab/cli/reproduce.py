@@ -40,6 +40,10 @@ def reproduce(
         raise BadInputError(f"CODE is recorded or today, not {code!r}.")
     found = find_run(results_dir or default_results_dir(), run)
     kind = kind_of(found.record)
+    if not kind.rerun:
+        raise BadInputError(
+            "A watched job was the real one, so it is not run again. Try `make run`."
+        )
     if kind.extra:
         require_extra(*kind.extra)
     err.print(f"Running {found.record['id']} again, in scratch folders.", soft_wrap=True)

@@ -70,9 +70,7 @@ class Request:
             raise BadInputError(f"--at projects beyond the measured sizes: {self.at} is not.")
         if self.python and not shutil.which(self.python):
             raise BadInputError(f"--python: {self.python} is not a program that can be run.")
-        for place in self.allow:
-            if not re.fullmatch(r".+:\d+", place):
-                raise BadInputError(f"--allow takes FILE:LINE, such as train.py:21, not {place!r}.")
+        check_places(self.allow)
 
     def _check_limits(self) -> None:
         if not (self.timeout > 0 and (self.seconds is None or self.seconds > 0)):
@@ -143,13 +141,21 @@ class Request:
         return Path(self.cwd, name)
 
     def allows(self, file: str, line: int) -> bool:
-        """Whether `allow` names this line, by the end of its file's path or by all of it."""
-        file = str(self.path(file)) if self.allow else file
-        return any(
-            int(number) == line
-            and (file.endswith(f"/{name}") or self.path(name).resolve() == Path(file))
-            for name, _, number in (place.rpartition(":") for place in self.allow)
-        )
+        return is_allowed(self.allow, self.path(file), line, Path(self.cwd))
+
+
+def check_places(allow: list[str]) -> None:
+    for place in allow:
+        if not re.fullmatch(r".+:\d+", place):
+            raise BadInputError(f"--allow takes FILE:LINE, such as train.py:21, not {place!r}.")
+
+
+def is_allowed(allow: list[str], file: Path, line: int, cwd: Path) -> bool:
+    """Whether `allow` names this line, by the end of its file's path or by all of it."""
+    return any(
+        int(number) == line and (str(file).endswith(f"/{name}") or (cwd / name).resolve() == file)
+        for name, _, number in (place.rpartition(":") for place in allow)
+    )
 
 
 def parse_sizes(text: str) -> list[int]:

@@ -73,7 +73,9 @@ def _show_books(console: Console, result: Record) -> None:
 
 
 def _show_hot_lines(console: Console, result: Record) -> None:
-    console.print("  Where a step's time goes", style="dim")
+    if result["hot_lines"]:
+        whose = "a step's" if result["expectation"]["steps"][0] else "the"
+        console.print(f"  Where {whose} time goes", style="dim")
     for line in result["hot_lines"][:_HOT_LINES_SHOWN]:
         aside = f"  ({text})" if (text := words.circumstances(line)) else ""
         share = words.percent(line["share"])

@@ -56,6 +56,11 @@ def byte_size(count: float) -> str:
     return f"{count:.0f} B"
 
 
+def byte_rate(a_second: float) -> str:
+    is_quick = a_second >= 1e6
+    return f"{byte_size(a_second)} a second" if is_quick else f"{byte_size(60 * a_second)} a minute"
+
+
 def _three_digits(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
@@ -83,7 +88,8 @@ def headline(result: Record) -> str:
     if not sizes:
         if not steps[0]:
             seconds = duration(result["figures"]["seconds"][0])
-            return f"in {seconds}{', stopped early' * result['stopped_early']}"
+            so_far = " so far" * result.get("watching", False)
+            return f"in {seconds}{so_far}{', stopped early' * result['stopped_early']}"
         where = f" of {place(expectation['steps_at'])}" if expectation["steps_at"] else ""
         return f"in {count(steps[0], 'step')}{where}{', stopped early' * result['stopped_early']}"
     counted = f"{change(steps)} steps" if steps else "no repeated steps"
@@ -126,7 +132,9 @@ def _inside(frames: list[Record]) -> str:
 
 def _facts(finding: Record) -> Iterator[str]:
     evidence = finding["evidence"]
-    if finding["kind"] == "time":
+    if evidence.get("shares"):
+        yield f"{change(evidence['shares'], percent)} of the job's time, from early to late"
+    elif finding["kind"] == "time":
         seconds = change(evidence["seconds_per_execution"], duration)
         yield f"{seconds} a step, from early steps to late"
     elif finding["kind"] == "size":
@@ -143,7 +151,7 @@ def _facts(finding: Record) -> Iterator[str]:
         left = float(format(evidence["steps_until_full"], ".2g"))
         yield f"memory runs out in about {left:,.0f} more steps"
     elif evidence["bytes_per_second"]:
-        yield f"{byte_size(evidence['bytes_per_second'])} more a second{where}"
+        yield f"{byte_rate(evidence['bytes_per_second']).replace(' a ', ' more a ')}{where}"
         yield f"memory runs out in about {duration(evidence['seconds_until_full'])}"
     if evidence["tensor_shapes"]:
         yield f"tensor {change(evidence['tensor_shapes'], str)}"
@@ -199,11 +207,7 @@ def _signed(count: float) -> str:
 
 def grown_rate(path: Record) -> str:
     a_step = path["bytes_per_step"]
-    rate = (
-        f"{byte_size(a_step)} a step"
-        if a_step
-        else f"{byte_size(path['bytes_per_second'])} a second"
-    )
+    rate = f"{byte_size(a_step)} a step" if a_step else byte_rate(path["bytes_per_second"])
     return ", ".join(
         [rate, *["in a worker"] * path["in_worker"], *["has stopped"] * (not path["is_growing"])]
     )
@@ -253,9 +257,13 @@ def kept_from(addresses: Iterable[str]) -> str:
 def as_text(result: Record) -> str:
     lines = [f"{result['verdict']} {headline(result)}"]
     for finding in result["findings"]:
-        lines += ["", f"{place(finding)}  {finding['source']}"]
-        lines += [f"  {label}: {text}" for label, text in finding_rows(finding)]
+        lines += ["", finding_text(finding)]
     return "\n".join([*lines, *remarks(result)])
+
+
+def finding_text(finding: Record) -> str:
+    rows = (f"  {label}: {text}" for label, text in finding_rows(finding))
+    return "\n".join([f"{place(finding)}  {finding['source']}", *rows])
 
 
 def as_markdown(record: Record) -> str:

@@ -69,15 +69,25 @@ class Draft:
         for pattern in LOG_PATTERNS:
             for log in self.folder.glob(pattern):
                 self.secrets.mask_log(log)
-        (partial := self.folder / f".{RECORD_FILE}").write_text(to_json(record), encoding="utf-8")
-        partial.replace(self.folder / RECORD_FILE)
+        replace_record(Run(self.folder, record))
         self.show()
         return run
+
+    def update(self, record: Record) -> Run:
+        """Show a run that goes on. It stays locked until it is saved."""
+        replace_record(_checked(Run(self.folder, record)))
+        self.folder = self.folder.rename(self.destination)
+        return Run(self.folder, record)
 
     def show(self) -> None:
         self.folder.rename(self.destination)
         for name in (LOCK_FILE, f".{RECORD_FILE}"):
             (self.destination / name).unlink(missing_ok=True)
+
+
+def replace_record(run: Run) -> None:
+    (partial := run.folder / f".{RECORD_FILE}").write_text(to_json(run.record), encoding="utf-8")
+    partial.replace(run.folder / RECORD_FILE)
 
 
 def to_json(record: Record) -> str:

@@ -25,7 +25,9 @@ def as_in_training(
     spellings = pd.Series(known, [*map(_meaning, known)], dtype=object)
     spelt = spellings[~spellings.index.duplicated(keep=False)]
     new = labels[labels.notna() & ~labels.isin(known)].unique()
-    labels = labels.replace({each: spelt[_meaning(each)] for each in new if _meaning(each) in spelt})
+    labels = labels.replace(
+        {each: spelt[_meaning(each)] for each in new if _meaning(each) in spelt}
+    )
     lost = [word for word in _LOST_BY_PANDAS if word in known]
     if by_pandas and len(lost) == 1 and labels.isna().any() and not (labels == lost[0]).any():
         labels = labels.fillna(lost[0])

@@ -5,13 +5,11 @@ A small forest is scored on the same rows twice: with their neighbours to learn 
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from scalelab.kit import BadInputError
 from scalelab.kit import kind_of
 from tabular.model import splits
 from tabular.model.features import as_numbers
@@ -28,7 +26,9 @@ _MUCH_WORSE, _TRIPLED, _STANDARD_ERRORS = 0.05, 0.01, 2
 # Up to a dozen values are a category, which new rows will share.
 _FEWEST_GROUPS = 13
 # No measurement tells a few patients with many visits from a few shops with many sales.
-_NAMES_A_PERSON = re.compile(r"(?i)(patient|subj(ect)?|speaker|participant|person|user)[ _#.]*(id|no)?")
+_NAMES_A_PERSON = re.compile(
+    r"(?i)(patient|subj(ect)?|speaker|participant|person|user)[ _#.]*(id|no)?"
+)
 _NAMES_A_TIME = re.compile(r"(?i)time|date|day|week|month|year|period|trend|epoch|^ts?$")
 _NAMES_A_KEY = re.compile(r"(?i:(^|[\W_])id)$|[a-z]I[dD]$")
 
@@ -57,7 +57,9 @@ def _groupings(features: pd.DataFrame, problem: Problem) -> list[Flattery]:
     rows, likeness = features.sample(frac=1, random_state=0), {}
     for name, kind in problem["kinds"].items():
         count, is_person = rows[name].nunique(), bool(_NAMES_A_PERSON.fullmatch(name))
-        if kind == "date" or not (_FOLDS if is_person else _FEWEST_GROUPS) <= count < 0.9 * len(rows):
+        if kind == "date" or not (_FOLDS if is_person else _FEWEST_GROUPS) <= count < 0.9 * len(
+            rows
+        ):
             continue
         values = features[name]
         is_numbering = kind == "number" and values.min() in (0, 1) and is_in_blocks(values)
@@ -108,7 +110,9 @@ def _orders(features: pd.DataFrame, problem: Problem) -> Iterator[Flattery]:
         gains = by_chance - _distances(neighbours, problem)
         if not is_sorted and _is_above(gains, np.arange(len(gains)), 0):
             likeness[split["column"]] = gains.mean()
-    for column in sorted(likeness, key=lambda column: (not column, -likeness[column]))[:_MOST_TRIED]:
+    for column in sorted(likeness, key=lambda column: (not column, -likeness[column]))[
+        :_MOST_TRIED
+    ]:
         yield Flattery(Split(kind="time", column=column), 0)
 
 
@@ -197,9 +201,13 @@ def _as_ranks(rows: pd.DataFrame, problem: Problem) -> np.ndarray:
     return np.column_stack(columns)
 
 
-def _text_scores(rows: pd.DataFrame, texts: list[str], problem: Problem, taught: np.ndarray) -> np.ndarray:
+def _text_scores(
+    rows: pd.DataFrame, texts: list[str], problem: Problem, taught: np.ndarray
+) -> np.ndarray:
     models, known = fit_texts(rows[texts].iloc[taught], rows[problem["target"]].iloc[taught])
-    scores = with_scored_texts(rows[texts], models).select_dtypes("number").to_numpy(float, copy=True)
+    scores = (
+        with_scored_texts(rows[texts], models).select_dtypes("number").to_numpy(float, copy=True)
+    )
     scores[taught] = known.select_dtypes("number").to_numpy(float)
     return np.asarray(scores)
 
@@ -233,7 +241,9 @@ def _distances(targets: np.ndarray, problem: Problem) -> np.ndarray:
     return np.asarray(steps if problem["task"] == "regression" else steps > 0, float)
 
 
-def _is_above(values: np.ndarray, together: np.ndarray, least: float, sureness: int = _STANDARD_ERRORS) -> bool:
+def _is_above(
+    values: np.ndarray, together: np.ndarray, least: float, sureness: int = _STANDARD_ERRORS
+) -> bool:
     """Whether their mean is, and is above zero beyond chance. Rows of a group count as one."""
     known = ~np.isnan(values)
     if not known.any() or (mean := values[known].mean()) <= least:

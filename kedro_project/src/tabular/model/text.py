@@ -26,7 +26,8 @@ def free_texts(features: pd.DataFrame) -> list[str]:
         str(name)
         for name, values in features.items()
         if kind_of(values) == "text"
-        and values.value_counts().loc[lambda n: n > 1].head(_MOST_CATEGORIES).sum() < values.count() / 2
+        and values.value_counts().loc[lambda n: n > 1].head(_MOST_CATEGORIES).sum()
+        < values.count() / 2
         and values.dropna().head(1000).astype(object).str.count(_WORD).mean() >= _FEWEST_WORDS
     ]
 
@@ -50,10 +51,14 @@ def fit_texts(
             continue
         scores, folds = np.zeros_like(answers), pd.factorize(texts)[0] % _FOLDS
         for fold in np.unique(folds):
-            scores[folds == fold] = words[folds == fold] @ _ridge(words[folds != fold], answers[folds != fold])
+            scores[folds == fold] = words[folds == fold] @ _ridge(
+                words[folds != fold], answers[folds != fold]
+            )
         weights = _ridge(words, answers).T.round(5).tolist()
         terms = counter.get_feature_names_out().tolist()
-        models[name] = TextModel(terms=terms, rarities=counter.idf_.round(5).tolist(), weights=weights)
+        models[name] = TextModel(
+            terms=terms, rarities=counter.idf_.round(5).tolist(), weights=weights
+        )
         features = _with_scores(features, name, scores)
     return models, features
 
@@ -91,4 +96,6 @@ def _ridge(words: Any, answers: np.ndarray) -> np.ndarray:
 
 def _with_scores(features: pd.DataFrame, name: str, scores: np.ndarray) -> pd.DataFrame:
     names = [f"{name} (words {number + 1})" for number in range(scores.shape[1])]
-    return pd.concat([features.drop(columns=name), pd.DataFrame(scores, features.index, names)], axis=1)
+    return pd.concat(
+        [features.drop(columns=name), pd.DataFrame(scores, features.index, names)], axis=1
+    )

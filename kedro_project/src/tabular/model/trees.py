@@ -55,7 +55,11 @@ def _as_matrices(
         codes = [pd.Index(c).get_indexer(pd.Index(rows[n])) for n, c in columns.categories.items()]
         return np.column_stack([*numbers, *(np.where(c < 0, np.nan, c) for c in codes)])
 
-    return matrix(known), matrix(new), [False] * len(columns.scales) + [True] * len(columns.categories)
+    return (
+        matrix(known),
+        matrix(new),
+        [False] * len(columns.scales) + [True] * len(columns.categories),
+    )
 
 
 def with_calendar(rows: pd.DataFrame, problem: Problem) -> pd.DataFrame:

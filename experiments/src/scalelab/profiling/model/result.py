@@ -62,6 +62,8 @@ class Evidence(Cost):
     seconds: list[float] = field(default_factory=list)
     """In the earlier commit and in the working tree."""
     more_bytes: int | None = None
+    shares: list[float] = field(default_factory=list)
+    """In a watch, which counts no steps: the line's share of the time, early and late."""
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import importlib._bootstrap
 import importlib.util
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -26,6 +26,15 @@ def module_files(name: str) -> list[Path]:
         folders = list(spec.submodule_search_locations or [])
         spec = PathFinder.find_spec(part, folders) if part else None
     return files
+
+
+def forget_shadowed(folder: str | Path, names: Iterable[str]) -> None:
+    """The script must get its own module, where one has the name of one that we have imported."""
+    for name in names:
+        top, spec = name.partition(".")[0], getattr(sys.modules.get(name), "__spec__", None)
+        siblings = (Path(folder, f"{top}.py"), Path(folder, top, "__init__.py"))
+        if spec and spec.has_location and any(sibling.is_file() for sibling in siblings):
+            del sys.modules[name]
 
 
 class ImportHooks:

@@ -25,6 +25,8 @@ if __name__ == "__main__":
     _load_package()
     module, _, function = sys.argv[1].partition(":")
     getattr(importlib.import_module(f"{RECORDER}.{module}"), function)(*sys.argv[2:])
+elif __name__ == "__watched__":
+    _load_package()
 elif __name__ == "__worker__":
     _load_package()
     importlib.import_module(f"{RECORDER}.measurement").join_as_worker(*globals()["orders"])

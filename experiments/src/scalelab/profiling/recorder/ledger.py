@@ -88,7 +88,7 @@ class Ledger:
             return (readings[at + 1].seconds - readings[at - 1].seconds) * (1 + 3 * is_mixed)
 
         at = min(range(self._first + 1, len(readings) - 1), key=span)
-        readings[at : at + 2] = [_merged(*readings[at : at + 2])]
+        readings[at : at + 2] = [merged(*readings[at : at + 2])]
 
     def _open(self, now: float) -> None:
         self._opened, self.is_slowed = now, False
@@ -112,10 +112,10 @@ class Ledger:
 
 
 def _halved(readings: list[Reading]) -> list[Reading]:
-    return [*map(_merged, readings[::2], readings[1::2]), *readings[len(readings) // 2 * 2 :]]
+    return [*map(merged, readings[::2], readings[1::2]), *readings[len(readings) // 2 * 2 :]]
 
 
-def _merged(first: Reading, second: Reading) -> Reading:
+def merged(first: Reading, second: Reading) -> Reading:
     stacks = dict(first.stacks)
     for stack, (cpu, idle, wall) in second.stacks.items():
         before = stacks.get(stack, (0.0, 0.0, 0.0))

@@ -2,6 +2,7 @@
 
 import atexit
 import builtins
+import json
 import runpy
 import sys
 import threading
@@ -11,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .imports import module_files
+from .imports import forget_shadowed, module_files
 from .notebook import act_as_kernel
 from .ownership import RECORDER
 from .protocol import Program
@@ -22,12 +23,7 @@ def enter_folder(program: Program) -> None:
     script = Path(program.cwd, program.notebook or program.target)
     folder = Path(program.cwd) if program.is_module else script.resolve().parent
     sys.path.insert(0, str(folder))
-    for name, module in list(sys.modules.items()):
-        top = name.partition(".")[0]
-        spec = getattr(module, "__spec__", None)
-        siblings = (folder / f"{top}.py", folder / top / "__init__.py")
-        if spec and spec.has_location and any(sibling.is_file() for sibling in siblings):
-            del sys.modules[name]
+    forget_shadowed(folder, [*sys.modules])
 
 
 def entry_files(program: Program) -> list[Path]:
@@ -65,6 +61,12 @@ def run_as_main(program: Program, arguments: list[str], at_end: Callable[[], Non
     at_end()
     atexit._run_exitfuncs()
     return status
+
+
+def run_notebook(program: str, *arguments: str) -> None:
+    """As a real job, with nothing of the recorder's around it."""
+    enter_folder(notebook := Program(**json.loads(program)))
+    sys.exit(run_as_main(notebook, [*arguments], lambda: None))
 
 
 def _compile(loader: SourceFileLoader) -> Any:

@@ -39,7 +39,7 @@ class CloserLook:
                 self._weigh_libraries(case)
                 case = self._case(is_main, slowing=False)
             for inspection in leak_inspections(case, self._seen(case)) if case else ():
-                inspection.memray_at = _memray_folder()
+                inspection.memray_at = memray_folder()
                 self._inspect(inspection, "looking for the line")
 
     def _at_slowdown(self, case: Case) -> None:
@@ -86,7 +86,7 @@ class CloserLook:
         )
 
 
-def _memray_folder() -> str | None:
+def memray_folder() -> str | None:
     """It loads in the script's Python only if that is of the same version as ours."""
     found = importlib.util.find_spec("memray")
     return str(Path(found.origin).parents[1]) if found and found.origin else None

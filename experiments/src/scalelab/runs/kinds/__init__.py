@@ -1,7 +1,7 @@
 """The kinds of run. To add one, write its `Kind` in a module here and name it below."""
 
 from scalelab.errors import BadInputError
-from scalelab.runs.kinds import pipeline, profile, resolver, script, sweep
+from scalelab.runs.kinds import pipeline, profile, resolver, script, sweep, watch
 from scalelab.runs.kinds.kind import Kind
 from scalelab.runs.store import Record
 
@@ -12,6 +12,7 @@ KINDS: dict[str, Kind] = {
     "resolver": resolver.KIND,
     "run": script.KIND,
     "sweep": sweep.KIND,
+    "watch": watch.KIND,
 }
 
 

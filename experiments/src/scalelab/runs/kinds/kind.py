@@ -27,8 +27,8 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Kind:
-    rerun: str
-    """`module:function`. It is imported only when it is needed, since it may need an extra."""
+    rerun: str | None
+    """`module:function`, if it can be. It is imported late, since it may need an extra."""
     results: Callable[[Record], Results]
     """What must come out the same again, by name. Times are never part of it."""
     matched: Callable[[Record], str]

@@ -21,14 +21,23 @@ _LEAST_RELIANCE, _MOST_NAMED, _OF_LATE = 0.01, 3, 0.02
 
 
 def score_at_random(
-    features: pd.DataFrame, stated: Problem, problem: Problem, fraction: float, training: dict[str, Any], seed: int
+    features: pd.DataFrame,
+    stated: Problem,
+    problem: Problem,
+    fraction: float,
+    training: dict[str, Any],
+    seed: int,
 ) -> dict[str, float]:
     """Where a stricter split was found, what the same model would have claimed without it."""
     if not problem["is_split_found"]:
         return {}
     train_rows, rows = hold_out(features, stated, fraction, seed)
     model = train(train_rows, stated, training, seed)
-    return {"random_score": plain_score(rows[stated["target"]], model.answers(model.encode(rows), rows.index))}
+    return {
+        "random_score": plain_score(
+            rows[stated["target"]], model.answers(model.encode(rows), rows.index)
+        )
+    }
 
 
 def evaluate(
@@ -45,7 +54,9 @@ def evaluate(
     actual, encoded = holdout_rows[target], model.encode(holdout_rows)
     predicted, is_regression = model.answers(encoded, actual.index), not model.target.classes
     score = score_numbers if is_regression else score_classes
-    scored = (score(actual, predicted, known) for known in _for_baselines(features, train_rows, problem))
+    scored = (
+        score(actual, predicted, known) for known in _for_baselines(features, train_rows, problem)
+    )
     figures, details = max(scored, key=lambda each: each[0]["baseline"])
     units = splits.units(features, problem, actual.index)
     low, high = uncertainty.interval(actual, predicted, units, is_regression)
@@ -57,7 +68,11 @@ def evaluate(
         figures[name] = {key: own[key] for key in own if key != "metric" and "baseline" not in key}
     figures["reliance"] = reliance(model, holdout_rows)
 
-    advice = [] if is_regression else balancing(model.target, model.chances(encoded, actual.index), actual)
+    advice = (
+        []
+        if is_regression
+        else balancing(model.target, model.chances(encoded, actual.index), actual)
+    )
     predictions = pd.DataFrame({"row": actual.index + 1, "actual": actual, "predicted": predicted})
     reference = reference or {"figures": {}, "notes": []}
     return formulas_as_text(predictions), {
@@ -82,7 +97,9 @@ def evaluate(
     }
 
 
-def _for_baselines(features: pd.DataFrame, train_rows: pd.DataFrame, problem: Problem) -> list["pd.Series[Any]"]:
+def _for_baselines(
+    features: pd.DataFrame, train_rows: pd.DataFrame, problem: Problem
+) -> list["pd.Series[Any]"]:
     """In a series, to say that all stays as it has been of late takes no skill either."""
     known = train_rows[problem["target"]]
     if problem["split"]["kind"] != "time":

@@ -6,7 +6,7 @@ from scalelab.kit import quote
 from tabular.model import splits
 from tabular.model.dependence import flatteries
 from tabular.model.options import whole_number
-from tabular.model.problem import Problem, Split
+from tabular.model.problem import Problem
 
 # Any category that matters costs something when it is new.
 _WORTH_A_WARNING = 0.25
@@ -33,7 +33,9 @@ def choose_split(features: pd.DataFrame, stated: Problem) -> Problem:
         "why": f"rows {'that are close in time' if is_time else 'of one group'} are alike, so "
         "random ones would flatter the score",
         "holdout_by": column if is_time else None,
-        "kinds": {n: k for n, k in stated["kinds"].items() if not (chosen.is_label and n == column)},
+        "kinds": {
+            n: k for n, k in stated["kinds"].items() if not (chosen.is_label and n == column)
+        },
     }
 
 

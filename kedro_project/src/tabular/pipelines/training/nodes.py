@@ -1,30 +1,24 @@
-import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from scalelab.kit import (
     BadInputError,
     Conventions,
-    Table,
     count,
     find_column,
     fold,
-    formulas_as_text,
     kind_of,
     listing,
     quote,
 )
-from tabular.model.categories import NewCategoryWarning
 from tabular.model.features import as_labels, with_date_parts
 from tabular.model.horizon import unsafe_date_parts
 from tabular.model.options import TrainingOptions, whole_number
 from tabular.model.problem import MIN_ROWS, Problem, Split, choose_task
 from tabular.model.repeats import counts_the_rows
 from tabular.model.splits import RANDOM
-from tabular.model.scores import balancing, score_classes, score_numbers
 
 # Torch takes longer to import than a run without a target takes in all, and Kedro evaluates
 # the annotations of every node.

@@ -10,12 +10,27 @@ def create_pipeline() -> Pipeline:
         [
             Node(
                 nodes.define_problem,
-                ["primary", "params:target", "params:task", "params:drop", "params:holdout_by", "params:holdout_groups", "params:holdout"],
+                [
+                    "primary",
+                    "params:target",
+                    "params:task",
+                    "params:drop",
+                    "params:holdout_by",
+                    "params:holdout_groups",
+                    "params:holdout",
+                ],
                 "stated_problem",
                 name="define_problem",
             ),
-            Node(nodes.build_features, ["primary", "stated_problem"], "features", name="build_features"),
-            Node(holdout.choose_split, ["features", "stated_problem"], "problem", name="choose_split"),
+            Node(
+                nodes.build_features,
+                ["primary", "stated_problem"],
+                "features",
+                name="build_features",
+            ),
+            Node(
+                holdout.choose_split, ["features", "stated_problem"], "problem", name="choose_split"
+            ),
             Node(
                 holdout.hold_out,
                 ["features", "problem", "params:holdout_fraction", "params:seed"],
@@ -37,13 +52,29 @@ def create_pipeline() -> Pipeline:
             ),
             Node(
                 evaluation.score_at_random,
-                ["features", "stated_problem", "problem", "params:holdout_fraction", "params:training", "params:seed"],
+                [
+                    "features",
+                    "stated_problem",
+                    "problem",
+                    "params:holdout_fraction",
+                    "params:training",
+                    "params:seed",
+                ],
                 "at_random",
                 name="score_at_random",
             ),
             Node(
                 evaluation.evaluate,
-                ["model", "train_rows", "holdout_rows", "problem", "features", "reference", "pitfalls", "at_random"],
+                [
+                    "model",
+                    "train_rows",
+                    "holdout_rows",
+                    "problem",
+                    "features",
+                    "reference",
+                    "pitfalls",
+                    "at_random",
+                ],
                 ["predictions", "evaluation"],
                 name="evaluate",
             ),

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from scalelab.profiling.judge.drift.books import LEAST_RISE
 from scalelab.profiling.judge.drift.inspected import Inspections
-from scalelab.profiling.judge.drift.leak_findings import Doubt, explain_leaks
+from scalelab.profiling.judge.drift.leak_findings import Doubt, explain_leak
 from scalelab.profiling.judge.drift.slowdown_findings import explain_slowdown
 from scalelab.profiling.judge.drift.suspects import Case, cases_in
 from scalelab.profiling.judge.steps import steps_of
@@ -36,7 +36,7 @@ def drift_in(run: Measurement, recording: Recording, request: Request, sources: 
     for case in drift.cases:
         seen = Inspections(recording.at(run.size, "inspection"), case.process)
         own = [explain_slowdown(case, seen, sources)] if case.slowdown else []
-        own += [each for books in case.books for each in explain_leaks(books, seen, sources)]
+        own += [explain_leak(leak, books, seen, sources) for books, leak in case.leaks]
         for finding in (each for each in own if isinstance(each, Finding)):
             _per_step_of_the_job(finding.evidence, case, run)
         answers += [*own, *_too_little_data(case)]
@@ -45,7 +45,7 @@ def drift_in(run: Measurement, recording: Recording, request: Request, sources: 
         if place and request.allows(place.file, place.line):
             continue
         if isinstance(answer, Finding):
-            _add(answer, drift.findings)
+            add_finding(answer, drift.findings)
         elif answer and answer not in drift.doubts:
             drift.doubts.append(answer)
     # What slows beside a known holder is most likely its doing.
@@ -53,7 +53,7 @@ def drift_in(run: Measurement, recording: Recording, request: Request, sources: 
     return drift
 
 
-def _add(finding: Finding, findings: list[Finding]) -> None:
+def add_finding(finding: Finding, findings: list[Finding]) -> None:
     """One holder may show in both time and memory, and one line may feed several."""
     for earlier in findings:
         is_same_line = (earlier.file, earlier.line) == (finding.file, finding.line)

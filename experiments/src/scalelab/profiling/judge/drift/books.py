@@ -10,6 +10,7 @@ from scalelab.profiling.judge.drift.holders import Holder, holders_between
 from scalelab.profiling.judge.steps import Steps, after_warm_up, steps_of
 from scalelab.profiling.judge.trend import Course, Point, Trend, trend_of, value_at
 from scalelab.profiling.recorder.recording import GARBAGE, Process, Usage
+from scalelab.reports.profile_wording import duration
 
 Rest = Literal["native", "allocator", "device"]
 
@@ -19,7 +20,7 @@ LEAST_RISE, LEAST_RISE_SO_FAR = 8e6, 2e6
 """Less is lost in a process's own warming up. A job that was cut short will add more, and a path
 is weighed exactly, so there the second holds."""
 # glibc keeps this much free room by design, once it has seen large blocks.
-_LEAST_KEPT = 32e6
+LEAST_KEPT = 32e6
 # Slower than both, a million steps add under a gigabyte: it is a log of a few values.
 _LOG_BYTES_A_STEP, _LOG_BYTES_A_SECOND = 1e3, 1e6
 # A path with this share of the heaviest's rise is a leak of its own.
@@ -76,22 +77,32 @@ class Books:
         paths = [each for each in self.paths if each.goes_on]
         own = [each for each in paths if each.rise >= _SHARE_OF_HEAVIEST * paths[0].rise]
         least = LEAST_RISE_SO_FAR if self.was_cut_short else LEAST_RISE
-        leaks = own if paths and self._matters(paths, least) else []
+        leaks = own if paths and self.matters(paths, least) else []
         rests = [
             each
             for each in self.rests
             if each.goes_on
-            and self._matters([each], _LEAST_KEPT if each.rest == "allocator" else LEAST_RISE)
+            and self.matters([each], LEAST_KEPT if each.rest == "allocator" else LEAST_RISE)
         ]
         # Whatever else grows also scatters the allocator's free room.
         rests = [each for each in rests if each.rest != "allocator" or not (leaks or rests[1:])]
         return sorted([*leaks, *rests], key=lambda each: -each.rise)
 
-    def _matters(self, together: list[Growth], least: float) -> bool:
+    def matters(self, together: list[Growth], least: float) -> bool:
         a_step = sum(each.bytes_per_step or _LOG_BYTES_A_STEP for each in together)
         a_second = sum(each.bytes_per_second for each in together)
         is_log = a_step < _LOG_BYTES_A_STEP and a_second < _LOG_BYTES_A_SECOND
         return sum(each.rise for each in together) >= least and not is_log
+
+    def limit(self, leak: Growth) -> int:
+        return self.process.device_limit if leak.is_on_device else self.process.memory_limit
+
+    def room_left(self, leak: Growth) -> int:
+        usage = self.process.readings[-1 if self.was_cut_short else -2].usage
+        return max(0, self.limit(leak) - (usage.device if leak.is_on_device else usage.resident))
+
+    def how_to_see(self, seconds: float) -> str:
+        return f"run it for {duration(seconds)} or more, with --seconds or more steps"
 
     def growth(self, course: Course, rise: float, start: float, end: float) -> Growth:
         steps = self.steps.done_at(end) - self.steps.done_at(start) if self.steps else 0
@@ -123,12 +134,12 @@ def books_of(process: Process, was_cut_short: bool) -> Iterator[Books]:
     # A loop is no step if it only prepared for something longer.
     if steps and (process.passes or end - after <= steps.seconds):
         start = after_warm_up(steps.start, after)
-        yield _balanced(Books(process, steps, start, after, was_cut_short))
+        yield balanced(Books(process, steps, start, after, was_cut_short))
     if not steps or end - after > (end - steps.start) / 4:
-        yield _balanced(Books(process, None, after_warm_up(after, end), end, was_cut_short))
+        yield balanced(Books(process, None, after_warm_up(after, end), end, was_cut_short))
 
 
-def _balanced(books: Books) -> Books:
+def balanced(books: Books) -> Books:
     levels = [books.lowest(attrgetter(kind)) for kind in ("resident", "in_use", "device")]
     resident, in_use, device = map(books.trend, levels)
     # Another allocator's memory, or a mapping, shows only as resident.

@@ -1,5 +1,6 @@
 """What the runs that looked closer have shown of a holder, and so which line to change."""
 
+import ast
 from collections.abc import Iterable
 
 from scalelab.profiling.judge.drift.books import Books
@@ -7,7 +8,7 @@ from scalelab.profiling.judge.drift.holders import Holder
 from scalelab.profiling.judge.lines import line_at
 from scalelab.profiling.model.recording import Measurement
 from scalelab.profiling.model.result import Line
-from scalelab.profiling.model.source import Sources
+from scalelab.profiling.model.source import Sources, Statement
 from scalelab.profiling.recorder.recording import Frame, Inspected, Process
 
 
@@ -37,7 +38,8 @@ def place_of(holder: Holder, inspected: Inspected, books: Books, sources: Source
     """The line that adds to it. But a cache is mended where it is made."""
     if inspected.made_at:
         return line_at(sources, *inspected.made_at)
-    files = dict.fromkeys(frame.file for frame in books.process.frames if frame.is_users)
+    sampled = (frame.file for frame in books.process.frames if frame.is_users)
+    files = dict.fromkeys([*sampled, *books.process.user_files * (not books.process.sites)])
     statements = [each for file in files for each in sources.statements(file).values()]
     name = holder.names[0] if holder.heap_path.is_users else None
     making = [each for each in statements if name in each.assigns and each.calls]
@@ -46,7 +48,31 @@ def place_of(holder: Holder, inspected: Inspected, books: Books, sources: Source
         return line_at(sources, making[0].file, making[0].line)
     if places := [frame[:2] for frame in feeding_frames(holder, inspected)] or inspected.born_at:
         return line_at(sources, *places[-1])
-    # It was not looked at, as after Ctrl-C: a line in a loop or a function that names it will do.
-    using = [s for s in statements if name in s.reads and (s.loops or s.function) and not s.inside]
-    found = next(iter(using or making), None)
+    # It could not be traced, as after Ctrl-C. A repeated line that adds to it by name will do.
+    ran = {sources.statement(*frame[:2]) for frame in books.process.frames if frame.is_users}
+    repeated = [s for s in statements if (s.loops or s.function) and not s.inside and name]
+    feeding = (s for each in holder.names[::-1] for s in repeated if _adds_to(s, each))
+    found = max(
+        feeding,
+        key=lambda s: any((s.file, s.function) == (r.file, r.function) for r in ran),
+        default=None,
+    )
     return line_at(sources, found.file, found.line) if found else None
+
+
+def _adds_to(statement: Statement, name: str) -> bool:
+    """It calls a method of that name for its effect, sets an item, or builds on the old value."""
+    node = statement.node
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+        return name in _names_along(getattr(node.value.func, "value", None))
+    items = [part for part in statement.parts if isinstance(part, ast.Subscript)]
+    if any(isinstance(each.ctx, ast.Store) and name in _names_along(each) for each in items):
+        return True
+    return any(each.rpartition(".")[2] == name for each in statement.assigns & statement.reads)
+
+
+def _names_along(node: ast.AST | None) -> list[str]:
+    if isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
+        inner = node.func if isinstance(node, ast.Call) else node.value
+        return [*_names_along(inner), getattr(node, "attr", "")]
+    return [node.id] if isinstance(node, ast.Name) else []

@@ -1,7 +1,5 @@
 """Turns each leak into a finding with its line and its proof, or into a doubt with its figures."""
 
-from collections.abc import Iterator
-
 from scalelab.profiling.judge.drift import causes
 from scalelab.profiling.judge.drift.books import LEAST_RISE, Books, Growth
 from scalelab.profiling.judge.drift.holders import Holder
@@ -10,7 +8,7 @@ from scalelab.profiling.judge.lines import library_frames, line_at
 from scalelab.profiling.model.result import Evidence, Finding, Line, Proof
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.recorder.recording import NativeLeak
-from scalelab.reports.profile_wording import byte_size, duration
+from scalelab.reports.profile_wording import byte_rate, byte_size
 
 # A script that ends by itself may have been gathering its result. Up to this, nobody can tell.
 _LARGEST_RESULT = 20e6
@@ -29,38 +27,36 @@ class Doubt(str):
     place: Line | None = None
 
 
-def explain_leaks(books: Books, seen: Inspections, sources: Sources) -> Iterator[Finding | Doubt]:
-    for leak in books.leaks:
-        holder = leak.holder or _holder_of_rest(leak, books, seen)
-        place = holder and place_of(holder, seen.of(holder), books, sources)
-        native = None if holder else _native_leak(leak, books, seen)
-        own = [frame for frame in native.frames if frame.is_users] if native else []
-        place = place or (line_at(sources, *own[-1][:2]) if own else None)
-        if why := _why_in_doubt(leak, holder, books, seen) or (
-            not place and _why_no_line(leak, books, seen)
-        ):
-            name = holder.description if holder else _RESTS[leak.rest or "native"]
-            where = f" at {place.file}:{place.line}" if place else ""
-            doubt = Doubt(f"{name} grows by {_rate(leak)}{where}. {why}")
-            doubt.place = place
-            yield doubt
-        elif place:
-            yield _finding(leak, holder, native, place, books, seen, sources)
+def explain_leak(
+    leak: Growth, books: Books, seen: Inspections, sources: Sources
+) -> Finding | Doubt:
+    holder = leak.holder or _holder_of_rest(leak, books, seen)
+    place = holder and place_of(holder, seen.of(holder), books, sources)
+    native = None if holder else _native_leak(leak, books, seen)
+    own = [frame for frame in native.frames if frame.is_users] if native else []
+    place = place or (line_at(sources, *own[-1][:2]) if own else None)
+    if not (why := _why_in_doubt(leak, holder, books, seen)) and place:
+        return _finding(leak, holder, native, place, books, seen, sources)
+    name = holder.description if holder else _RESTS[leak.rest or "native"]
+    where = f" at {place.file}:{place.line}" if place else ""
+    doubt = Doubt(f"{name} grows by {_rate(leak)}{where}. {why or _why_no_line(leak, books, seen)}")
+    doubt.place = place
+    return doubt
 
 
 def _why_in_doubt(leak: Growth, holder: Holder | None, books: Books, seen: Inspections) -> str:
-    longer = f"Run it for {duration(3 * books.end)} or more, with --seconds or more steps."
+    longer = f"{books.how_to_see(3 * books.end).capitalize()}."
     if holder and holder.heap_path.limit and "graph" not in holder.marks:
         gained = max(1, holder.last.length - holder.growing[0][1].length)
         share_left = (holder.heap_path.limit - holder.last.length) / gained
-        if leak.rise * share_left < _limit(leak, books):
+        if leak.rise * share_left < books.limit(leak):
             full, left = (
                 holder.last.bytes + leak.rise * share_left,
                 (leak.end - leak.start) * share_left,
             )
             return (
                 f"It is still filling, and will hold {byte_size(full)} when it is full. To see "
-                f"that, run it for {duration(2 * (books.end + left))}, with --seconds."
+                f"that, {books.how_to_see(2 * (books.end + left))}."
             )
     if leak.course == "twice":
         return f"It has risen only twice. {longer}"
@@ -148,8 +144,7 @@ def _finding(
 
 
 def add_rates(evidence: Evidence, leak: Growth, books: Books) -> None:
-    usage = books.process.readings[-1 if books.was_cut_short else -2].usage
-    left = max(0, _limit(leak, books) - (usage.device if leak.is_on_device else usage.resident))
+    left = books.room_left(leak)
     evidence.memory = "cuda" if leak.is_on_device else "main" if books.process.is_main else "worker"
     evidence.bytes_per_second = round(leak.bytes_per_second)
     evidence.seconds_until_full = round(left / leak.bytes_per_second)
@@ -157,10 +152,6 @@ def add_rates(evidence: Evidence, leak: Growth, books: Books) -> None:
         evidence.bytes_per_step, evidence.steps_until_full = round(a_step), round(left / a_step)
 
 
-def _limit(leak: Growth, books: Books) -> int:
-    return books.process.device_limit if leak.is_on_device else books.process.memory_limit
-
-
 def _rate(leak: Growth) -> str:
     a_step = f"{byte_size(leak.bytes_per_step)} a step, " if leak.bytes_per_step else ""
-    return f"{a_step}{byte_size(leak.bytes_per_second)} a second"
+    return f"{a_step}{byte_rate(leak.bytes_per_second)}"

@@ -64,7 +64,7 @@ def explain_slowdown(case: Case, seen: Inspections, sources: Sources) -> Finding
         return _doubt(slowdown, f"{holder.name} is still filling. Run it for longer.", sources)
     if not holder and _inputs_grow(statements, case.process):
         return _doubt(slowdown, "The arrays that it works on have grown too.", sources)
-    return _finding(slowdown, holder, proof, seen, sources)
+    return slowdown_finding(slowdown, holder, proof, seen, sources)
 
 
 def _proof(
@@ -107,7 +107,7 @@ def unproven_holders(case: Case, seen: Inspections, sources: Sources) -> list[Ho
     ]
 
 
-def _finding(
+def slowdown_finding(
     slowdown: Slowdown,
     holder: Holder | None,
     proof: Proof | None,

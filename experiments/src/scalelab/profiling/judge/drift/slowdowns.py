@@ -41,6 +41,14 @@ class Slowdown:
         """Otherwise noise may hide its course, and only a cut that makes it quicker shows it."""
         return self.trend.rises > 1
 
+    @property
+    def shares(self) -> list[float]:
+        """The slow line's, of an early and of a late step."""
+        root = self.chain[0].parent
+        assert root
+        pairs = zip(self.own[-1].amounts, root.amounts, strict=True)
+        return [line.value / whole.value for line, whole in pairs]
+
     def steps_in(self, process: Process) -> Steps | None:
         return self.steps.same_in(self.process, process)
 

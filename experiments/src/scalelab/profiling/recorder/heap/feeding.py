@@ -63,6 +63,8 @@ def _extent(value: Any) -> int:
 
 
 class FeedingWatch:
+    looks_for_generators = True
+
     def __init__(self, user_files: UserFiles) -> None:
         self.is_on = False
         self.handovers: Handovers | None = None
@@ -78,7 +80,9 @@ class FeedingWatch:
 
     def start(self, paths: list[tuple[Inspected, bool]]) -> None:
         """Each with whether it is rebound. The first is the one that matters most."""
-        self._gauges = [_Gauge(*each, Walk(self._user_files)) for each in paths]
+        self._gauges = [
+            _Gauge(*each, Walk(self._user_files, self.looks_for_generators)) for each in paths
+        ]
         self.is_on = bool(paths)
         if self.is_on or self.handovers:
             sys.settrace(self._on_call)
@@ -125,9 +129,12 @@ class FeedingWatch:
             return self.handovers and self._on_line
         with suppress(Exception):
             self._read_gauges()
+        self._note_line(frame, event)
+        return self._on_line
+
+    def _note_line(self, frame: FrameType, event: str) -> None:
         if following := frame.f_back if event == "return" else frame:
             self._running[threading.get_ident()] = self._latest = following, following.f_lineno
-        return self._on_line
 
     def _read_gauges(self) -> None:
         if not self._reading.acquire(blocking=False):

@@ -28,9 +28,12 @@ class NativeWatch:
         (starter := threading.Thread(target=self._tracker.__enter__)).start()
         starter.join()
 
+    def stop(self) -> None:
+        self._tracker.__exit__(None, None, None)
+
     def finish(self, user_files: UserFiles, now: float) -> list[NativeLeak]:
         """The lines with the most that has not been freed, each with its heaviest stack."""
-        self._tracker.__exit__(None, None, None)
+        self.stop()
         by_line: dict[Frame, Counter[tuple[Frame, ...]]] = {}
         for record in self._memray.FileReader(self._file).get_leaked_allocation_records():
             stack = record.stack_trace()[::-1]

@@ -81,7 +81,7 @@ class Frames:
         self._by_thread: dict[int, list[FrameType]] = {}
         running = sys._current_frames()
         for thread in sorted(running, key=lambda each: each != threading.main_thread().ident):
-            stack = self._by_thread[thread] = [*_outwards(running[thread])][::-1]
+            stack = self._by_thread[thread] = [*outwards(running[thread])][::-1]
             for frame in stack:
                 if not frame.f_code.co_filename.startswith(RECORDER):
                     self._by_code[frame.f_code][frame] = None
@@ -109,7 +109,7 @@ def locals_of(frame: FrameType) -> dict[str, Any]:
     return {} if frame.f_code.co_name == "<module>" else variables(frame)
 
 
-def _outwards(frame: FrameType | None) -> Iterator[FrameType]:
+def outwards(frame: FrameType | None) -> Iterator[FrameType]:
     while frame:
         yield frame
         frame = frame.f_back

@@ -46,10 +46,14 @@ class Snapshots:
         """How many copies there are. They are ended if the script needs their memory."""
         if self._running and free_memory() < self._reserve:
             self.was_short_of_memory = True
-            for copy in self._running:
-                os.kill(copy, signal.SIGKILL)
-        self._running = [copy for copy in self._running if not _has_ended(copy)]
+            self.end_all()
+        self._running = [copy for copy in self._running if not _has_ended(copy, os.WNOHANG)]
         return len(self._running)
+
+    def end_all(self) -> None:
+        for copy in self._running:
+            os.kill(copy, signal.SIGKILL)
+        self._running = [copy for copy in self._running if not _has_ended(copy, 0)]
 
     def take(self, seconds: float) -> None:
         needed = _BYTES_AN_OBJECT * sys.getallocatedblocks() * (1 + len(self._running))
@@ -102,9 +106,9 @@ def _copy_process() -> int:
     return int(copy)
 
 
-def _has_ended(copy: int) -> bool:
+def _has_ended(copy: int, options: int) -> bool:
     with suppress(ChildProcessError):
-        return bool(os.waitpid(copy, os.WNOHANG | _ALL_CHILDREN * (sys.platform == "linux"))[0])
+        return bool(os.waitpid(copy, options | _ALL_CHILDREN * (sys.platform == "linux"))[0])
     return True
 
 

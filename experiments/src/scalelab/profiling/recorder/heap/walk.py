@@ -49,8 +49,9 @@ class Node:
 
 
 class Walk:
-    def __init__(self, user_files: UserFiles) -> None:
-        self.top = Node(())
+    def __init__(self, user_files: UserFiles, looks_for_generators: bool = True) -> None:
+        """To find a suspended generator, `find` must list every object of the process."""
+        self.top, self._looks_for_generators = Node(()), looks_for_generators
         self._user_files, self._tensors = user_files, Tensors()
         self._seen: set[int] = set()
         self._alive: list[Any] = []
@@ -98,7 +99,9 @@ class Walk:
             return [each for each in gc.get_objects() if self._kind(type(each)).name == path[1][1:]]
         if scope.endswith("()"):
             running = [*Frames(self._user_files, ()).roots(scope)]
-            self._spread_from(running or [*Frames(self._user_files, gc.get_objects()).roots(scope)])
+            if not running and self._looks_for_generators:
+                running = [*Frames(self._user_files, gc.get_objects()).roots(scope)]
+            self._spread_from(running)
         elif root := root_named(scope, self._user_files):
             self._spread_from([root])
         found, self._found, self._alive, self._own = self._found, [], [], []

@@ -1,0 +1,187 @@
+"""One watched process: what has been seen to grow in it, and what its agent should do next."""
+
+import math
+from dataclasses import dataclass, field, replace
+from pathlib import Path as File
+
+from scalelab.profiling.judge.drift.books import LEAST_RISE_SO_FAR, Books, Growth
+from scalelab.profiling.judge.drift.holders import Holder, holders_between
+from scalelab.profiling.judge.drift.lately import (
+    leaks_of_late,
+    rise_in,
+    slowdown_of_late,
+    stretches,
+)
+from scalelab.profiling.judge.drift.slowdowns import Slowdown, named_by
+from scalelab.profiling.model.source import Sources
+from scalelab.profiling.recorder.live.messages import Orders, Status
+from scalelab.profiling.recorder.recording import GARBAGE, NATIVE, Inspected, NativeLeak, Path
+from scalelab.profiling.watch.history import History
+from scalelab.profiling.workflow.following import memray_folder
+
+# Memory is read this often at first, and ever more rarely down to the second.
+_FIRST_WAIT, _LONGEST_WAIT, _READINGS_SO_FAR = 0.1, 0.5, 100
+# While memory rises, it is weighed each time that it has gained this share of its rise. Otherwise
+# only the leading process is, when its age has grown by a share. The first may take more time.
+_SHARE_OF_RISE, _LEAST_GAIN, _SHARE_OF_AGE, _LONGEST_GAP = 1 / 8, 5e5, 1 / 2, 300
+_PAUSES_WHILE_RISING, _PAUSES, _SHORTEST_GAP = 60, 500, 0.4
+_SHORTEST_LOOK, _LONGEST_LOOK, _BYTES_IN_A_LOOK, _LONGEST_NATIVE_LOOK = 3.0, 300.0, 16e6, 30.0
+LEAST_QUIET = 5.0
+
+
+@dataclass
+class Concern:
+    """A leak, as it was when it was last seen to go on."""
+
+    books: Books
+    leak: Growth
+    began: float
+    seen_at: float
+    level: int
+    """That of the process, then."""
+    native_looks: list[list[NativeLeak]] = field(default_factory=list)
+    looks: int = 0
+
+    @property
+    def lasted(self) -> float:
+        return self.seen_at - self.began
+
+    @property
+    def rise(self) -> float:
+        return max(self.leak.rise, self.leak.bytes_per_second * self.lasted)
+
+    @property
+    def is_on_a_path(self) -> bool:
+        return bool(self.leak.holder and self.leak.holder.path[0] not in (GARBAGE, NATIVE))
+
+    @property
+    def looks_needed(self) -> int:
+        """What a step holds for a moment is the same in two looks, and a leak is not."""
+        return 1 if self.is_on_a_path else 0 if self.leak.is_on_device else 2
+
+    def native_leaks(self) -> list[NativeLeak] | None:
+        """The lines that kept as much a second in both looks."""
+        if len(self.native_looks) < 2:
+            return None
+        rates = {_own_line(each): each.bytes / each.seconds for each in self.native_looks[0]}
+        return [
+            replace(each, bytes=round(rate * self.lasted))
+            for each in self.native_looks[1]
+            if (rate := each.bytes / each.seconds) > self.leak.bytes_per_second / 4
+            if 2 / 3 < rates.get(_own_line(each), 0) / rate < 3 / 2
+        ]
+
+
+def _own_line(leak: NativeLeak) -> tuple[str, int]:
+    return next(frame[:2] for frame in reversed(leak.frames) if frame.is_users)
+
+
+class Subject:
+    def __init__(self, history: History, folder: File) -> None:
+        self.history, self._folder = history, folder
+        self.concerns: dict[Path | str | None, Concern] = {}
+        self.slowdown: Slowdown | None = None
+        self.slow_holder: Holder | None = None
+        self.traced: dict[Path, Inspected] = {}
+        self.weighs_libraries = self.has_ended = self.is_weighing = False
+        self._rise, self._weighed_at, self._weighed_level = 0.0, -math.inf, 0
+        self._looking_for: list[Concern] = []
+
+    def hear(self, status: Status) -> None:
+        self.history.add_status(status)
+        # Before Python 3.12 only the main thread is traced, and it would be blamed for the others.
+        if status.traces_every_thread or all(s.is_main_thread for s in self.history.process.stacks):
+            self.traced |= {each.path: each for each in status.inspected if each.fed_at}
+        if status.is_busy:
+            return
+        if self.is_weighing:
+            self.history.collect_weighings(self._folder)
+        for concern in self._looking_for:
+            concern.looks += 1
+            if status.native_leaks is not None and not concern.is_on_a_path:
+                concern.native_looks.append(status.native_leaks)
+        self.is_weighing, self._looking_for = False, []
+
+    def orders(self, is_lead: bool, may_weigh: bool) -> Orders:
+        age = self.history.now - self.history.process.readings[0].seconds
+        orders = Orders(min(max(_FIRST_WAIT, age / _READINGS_SO_FAR), _LONGEST_WAIT))
+        if self.history.status.is_busy or self._order_a_look(orders):
+            return orders
+        if may_weigh and self._is_weighing_due(age, is_lead):
+            orders.weigh, self.is_weighing = "whole" if self.weighs_libraries else "users", True
+            self._weighed_at, self._weighed_level = self.history.now, self.history.level
+        return orders
+
+    def judge_memory(self) -> None:
+        history = self.history
+        self._rise = max(map(rise_in, stretches(history.process)), default=0)
+        key: Path | str | None
+        found: dict[Path | str | None, list[tuple[Books, Growth]]] = {}
+        for books, leak in leaks_of_late(
+            history.process, history.weighed_since, history.imported_at
+        ):
+            key = leak.holder.path if leak.holder else leak.rest
+            found.setdefault(key, []).extend([(books, leak)] * (leak.course == "rising"))
+        if not self.weighs_libraries and any(isinstance(key, str) for key in found):
+            found = {key: found[key] for key in found if not isinstance(key, str)}
+            if not (any(found.values()) or self.is_weighing):
+                self.weighs_libraries = True
+                history.forget_weighings()
+        for key, seen in found.items():
+            for books, leak in seen[:1]:  # the shortest stretch has today's rate
+                now, began = history.now, min(each.start for _, each in seen)
+                concern = self.concerns.setdefault(key, Concern(books, leak, began, now, 0))
+                concern.books, concern.leak, concern.began = books, leak, min(began, concern.began)
+                concern.seen_at, concern.level = now, history.level
+
+    def judge_time(self, sources: Sources) -> None:
+        """Once it is tied to what grows, a slowdown stands: the line soon has all of the time."""
+        found, holder = slowdown_of_late(self.history.process, sources), None
+        if found:
+            start, end = found.steps.start, found.steps.end
+            grown = holders_between(self.history.weighed_since(start), start, end)
+            filling = [h for h in grown if (h.marks or not h.is_rebound) and not h.heap_path.limit]
+            holder = next(iter(named_by(found, filling, sources)), None)
+        if holder or not self.slow_holder:
+            self.slowdown, self.slow_holder = found, holder
+
+    def has_stopped(self, concern: Concern, now: float) -> bool:
+        quiet = now - concern.seen_at
+        gained = 0 if self.has_ended else self.history.level - concern.level
+        is_behind = gained < concern.leak.bytes_per_second * quiet / 2
+        return quiet > max(LEAST_QUIET, concern.lasted / 10) and is_behind
+
+    def is_looked_at(self, concern: Concern) -> bool:
+        return concern.looks >= concern.looks_needed or self.has_ended
+
+    def _order_a_look(self, orders: Orders) -> bool:
+        now = self.history.now
+        waiting = [c for c in self.concerns.values() if not self.has_stopped(c, now)]
+        waiting = [concern for concern in waiting if not self.is_looked_at(concern)]
+        if on_paths := [concern for concern in waiting if concern.is_on_a_path]:
+            holders = filter(None, (concern.leak.holder for concern in on_paths))
+            orders.trace = [([*holder.path], holder.is_rebound) for holder in holders]
+            orders.look_seconds = min(max(_SHORTEST_LOOK, on_paths[0].lasted), _LONGEST_LOOK)
+            self._looking_for = on_paths
+        elif waiting:
+            seconds = max(_SHORTEST_LOOK, _BYTES_IN_A_LOOK / waiting[0].leak.bytes_per_second)
+            orders.look_seconds = min(seconds, _LONGEST_NATIVE_LOOK) * (1 + waiting[0].looks)
+            orders.follows_native, orders.memray_at = True, memray_folder()
+            self._looking_for = waiting[:1]
+        elif (holder := self.slow_holder) and holder.path not in self.traced:
+            self.traced[holder.path] = Inspected(holder.path)
+            orders.trace, orders.look_seconds = (
+                [([*holder.path], holder.is_rebound)],
+                _SHORTEST_LOOK,
+            )
+        return bool(orders.look_seconds)
+
+    def _is_weighing_due(self, age: float, is_lead: bool) -> bool:
+        since, pause = self.history.now - self._weighed_at, self.history.status.pause
+        gained = self.history.level - self._weighed_level
+        if self._rise >= LEAST_RISE_SO_FAR and gained >= max(
+            _LEAST_GAIN, _SHARE_OF_RISE * self._rise
+        ):
+            return since >= max(_SHORTEST_GAP, _PAUSES_WHILE_RISING * pause)
+        usual = min(max(1.0, _SHARE_OF_AGE * age), _LONGEST_GAP)
+        return (is_lead or self._rise > 0) and since >= max(usual, _PAUSES * pause)
