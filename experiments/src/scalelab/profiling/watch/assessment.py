@@ -11,7 +11,8 @@ from scalelab.profiling.judge.drift.leak_findings import Doubt, explain_leak
 from scalelab.profiling.judge.drift.slowdown_findings import slowdown_finding
 from scalelab.profiling.judge.drift.summary import add_books
 from scalelab.profiling.judge.drift.suspects import Case
-from scalelab.profiling.judge.time_spent import flame, hot_lines
+from scalelab.profiling.judge.flame import flame
+from scalelab.profiling.judge.time_spent import hot_lines
 from scalelab.profiling.model.recording import Measurement
 from scalelab.profiling.model.result import Expectation, Finding, Result, Verdict
 from scalelab.profiling.model.source import Sources
@@ -85,7 +86,7 @@ class Assessor:
         if cases:
             run = Measurement(None, "steps", [case.process for case in cases])
             result.hot_lines = hot_lines(run, self._sources, in_steps=False)
-            result.flame = flame(run.main, self._sources, in_steps=False)
+            result.flame = flame(run.main, self._sources, in_steps=True)
             add_books(result, cases)
         return result
 

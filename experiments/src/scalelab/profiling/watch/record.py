@@ -9,15 +9,16 @@ from typing import Any
 
 from scalelab.errors import ScalelabError
 from scalelab.inputs.frozen import Frozen
+from scalelab.profiling.model.recording import Measurement
 from scalelab.profiling.model.result import Result
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.recorder.recording import Process
+from scalelab.profiling.speedscope import SAMPLES_FILE, save_samples
 from scalelab.reports.paths import short_path
-from scalelab.reports.profile_page import profile_page
+from scalelab.reports.profile_page import write_profile_page
 from scalelab.runs.git import Repository
 from scalelab.runs.provenance import describe
 from scalelab.runs.store import (
-    PAGE_FILE,
     Draft,
     Record,
     Run,
@@ -96,7 +97,7 @@ class LiveRecord(ExitStack):
         }
         return answer
 
-    def save(self, answer: Record, code: list[Path], python: str) -> Run:
+    def save(self, answer: Record, code: list[Path], python: str, lead: Process | None) -> Run:
         if not self._draft:
             results = Path(self._job.results_dir)
             self._draft = self.enter_context(new_run(results, "watch", self._job.title))
@@ -109,13 +110,16 @@ class LiveRecord(ExitStack):
             for file in [*self._sources.texts]
             if short_path(file) in named and Path(file) not in self._private
         }
+        runs = [Measurement(None, "steps", [lead])] if lead else []
+        save_samples(draft.folder / SAMPLES_FILE, runs, relocate=self._relocate)
         record = draft.record(
             **self._relocate(answer | {"sources": sources}),
+            samples=SAMPLES_FILE,
             settings={"allow": self._job.allow},
             **self._provenance,
         )
         run = draft.update(record) if answer["watching"] else draft.save(record)
-        _write_page(run)
+        write_profile_page(run.folder, record)
         return run
 
     def _describe(self, draft: Draft, code: list[Path], python: str) -> None:
@@ -149,10 +153,5 @@ def finish_abandoned_watches(results_dir: Path) -> None:
                 if run.record["verdict"] == "ok":  # nothing is known of the rest of the job
                     run.record["verdict"] = "inconclusive"
                 replace_record(run)
-                _write_page(run)
+                write_profile_page(run.folder, run.record)
                 lock.unlink()
-
-
-def _write_page(run: Run) -> None:
-    (partial := run.folder / f".{PAGE_FILE}").write_text(profile_page(run.record), encoding="utf-8")
-    partial.replace(run.folder / PAGE_FILE)

@@ -1,6 +1,7 @@
 """Hears the agents of a job, judges what they say, tells the user, and keeps the record current."""
 
 import json
+import math
 import os
 import re
 import socket
@@ -181,13 +182,11 @@ class Watcher:
         now = self._now
         for name, subject in [*self._subjects.items()]:
             history = subject.history
-            if (
-                now - history.now > _SILENCE and not history.process.is_main
-            ) or now - history.now > 10 * _SILENCE:
+            if now - history.now > _SILENCE:
                 subject.has_ended = not is_running(history.status.pid)
             if not subject.has_ended:
                 subject.judge_memory()
-            elif not subject.concerns:
+            elif not (subject.concerns or history.process.is_main):
                 history.collect_weighings(self._folder)
                 del self._subjects[name]
         for news in self._assessor.news(self._in_order(), now):
@@ -210,10 +209,11 @@ class Watcher:
             result.notes += [*self.doubts, *self._notes]
             if self.doubts and result.verdict == "ok":
                 result.verdict = "inconclusive"
-            lead = subjects[0].history if subjects else None
-            answer = self._record.answer(result, lead.process if lead else None, ending)
+            lead = subjects[0].history.weighed_since(math.inf) if subjects else None
+            python = subjects[0].history.status.python if subjects else ""
+            answer = self._record.answer(result, lead, ending)
         try:
-            self.run = self._record.save(answer, code, lead.status.python if lead else "")
+            self.run = self._record.save(answer, code, python, lead)
         except (OSError, ScalelabError) as error:
             if not self._has_failed_to_save:
                 self._say(f"the report cannot be saved, but the job and the watch go on: {error}")

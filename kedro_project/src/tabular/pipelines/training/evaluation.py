@@ -109,7 +109,8 @@ def _for_baselines(
 
 
 def _on_the_split(problem: Problem, trained: int, held: int, figures: dict[str, Any]) -> str:
-    line = f"Trained on {count(trained, 'row')}; held out {held:,}, {splits.describe(problem['split'])}"
+    split = splits.describe(problem["split"])
+    line = f"Trained on {count(trained, 'row')}; held out {held:,}, {split}"
     if "random_score" not in figures:
         return f"{line}: {problem['why']}." if problem["why"] else f"{line}."
     at_random = score_text(figures, "random_score")
