@@ -251,7 +251,7 @@ def test_a_leak_is_followed_from_the_start_when_the_outer_loop_becomes_the_step(
             kept.append(bytearray(b"x") * 400_000)
             for epoch in range(40 if trial < 30 else 0):
                 time.sleep(0.001)
-            time.sleep(0.01 * (trial >= 30))
+            time.sleep(0.03 * (trial >= 30))
     """
     record = profile(source, sizes="", args=[]).record
     [finding] = record["findings"]

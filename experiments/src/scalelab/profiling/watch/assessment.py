@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from scalelab.profiling.judge.drift.answer import add_finding
 from scalelab.profiling.judge.drift.books import LEAST_RISE, balanced
+from scalelab.profiling.judge.drift.causes import known_cause
 from scalelab.profiling.judge.drift.inspected import Inspections
 from scalelab.profiling.judge.drift.lately import is_weighed, rise_in, stretches
 from scalelab.profiling.judge.drift.leak_findings import Doubt, explain_leak
@@ -24,6 +25,7 @@ from scalelab.reports.profile_wording import byte_size, duration
 # share of the time that is left. What has no line must last longer.
 _LEAST_SECONDS, _SHARE_OF_TIME_LEFT, _LEAST_SECONDS_IN_DOUBT = 10, 0.1, 60
 _MOST_NOTES = 10
+_LOADING = "That began with the job, which may only be loading its data. You are told if it stops."
 
 
 class Assessor:
@@ -36,7 +38,7 @@ class Assessor:
 
     def news(self, subjects: list[Subject], now: float) -> list[Finding | str]:
         """Each is given once. What has been still for as long as it grew was no leak."""
-        news, ripe = list[Finding | str](), list[Finding]()
+        news, ripe, loading = list[Finding | str](), list[Finding](), set[str]()
         for subject, concern, answer in self._answers(subjects, was_cut_short=True):
             name = _name(concern)
             if subject.has_stopped(concern, now):
@@ -52,6 +54,7 @@ class Assessor:
             elif subject.is_looked_at(concern) and _is_ripe(concern, answer):
                 if isinstance(answer, Finding):
                     _add_across_processes(answer, ripe)
+                    loading |= {name} if _may_be_loading(subject, concern) else set()
                 elif self._is_first(name):
                     news.append(answer)
         for finding in [
@@ -59,7 +62,8 @@ class Assessor:
             *(f for s in subjects if not s.history.status.is_busy for f in self._slow(s)),
         ]:
             keys = finding.evidence.holder, (finding.file, finding.line)
-            news += [finding] * all([*map(self._is_first, keys)])
+            if all([*map(self._is_first, keys)]):
+                news += [finding, *[_LOADING] * (finding.evidence.holder in loading)]
         return news
 
     def result(self, subjects: list[Subject], now: float, has_finished: bool) -> Result:
@@ -151,6 +155,11 @@ def _is_ripe(concern: Concern, answer: Finding | Doubt) -> bool:
     least = _LEAST_SECONDS if isinstance(answer, Finding) else _LEAST_SECONDS_IN_DOUBT
     left = concern.books.room_left(leak) / leak.bytes_per_second
     return concern.lasted >= min(least, _SHARE_OF_TIME_LEFT * left)
+
+
+def _may_be_loading(subject: Subject, concern: Concern) -> bool:
+    holder, first = concern.leak.holder, subject.history.process.readings[0].seconds
+    return bool(holder and not known_cause(holder)) and concern.began - first < concern.lasted
 
 
 def _name(concern: Concern) -> str:

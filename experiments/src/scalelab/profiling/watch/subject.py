@@ -89,9 +89,7 @@ class Subject:
 
     def hear(self, status: Status) -> None:
         self.history.add_status(status)
-        # Before Python 3.12 only the main thread is traced, and it would be blamed for the others.
-        if status.traces_every_thread or all(s.is_main_thread for s in self.history.process.stacks):
-            self.traced |= {each.path: each for each in status.inspected if each.fed_at}
+        self.traced |= {each.path: each for each in status.inspected if each.fed_at}
         if status.is_busy:
             return
         if self.is_weighing:
@@ -135,13 +133,15 @@ class Subject:
                 concern.seen_at, concern.level = now, history.level
 
     def judge_time(self, sources: Sources) -> None:
-        """Once it is tied to what grows, a slowdown stands: the line soon has all of the time."""
+        """There is no second run, so a slowdown must be tied to what grows, or have doubled the
+        job's time. Once it is tied it stands, for the line soon has all of the time."""
         found, holder = slowdown_of_late(self.history.process, sources), None
         if found:
             start, end = found.steps.start, found.steps.end
             grown = holders_between(self.history.weighed_since(start), start, end)
             filling = [h for h in grown if (h.marks or not h.is_rebound) and not h.heap_path.limit]
             holder = next(iter(named_by(found, filling, sources)), None)
+            found = found if holder or found.trend.rise > found.trend.level / 2 else None
         if holder or not self.slow_holder:
             self.slowdown, self.slow_holder = found, holder
 

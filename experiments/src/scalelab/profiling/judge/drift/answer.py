@@ -37,6 +37,7 @@ def drift_in(run: Measurement, recording: Recording, request: Request, sources: 
         seen = Inspections(recording.at(run.size, "inspection"), case.process)
         own = [explain_slowdown(case, seen, sources)] if case.slowdown else []
         own += [explain_leak(leak, books, seen, sources) for books, leak in case.leaks]
+        own.sort(key=_may_be_paging)
         for finding in (each for each in own if isinstance(each, Finding)):
             _per_step_of_the_job(finding.evidence, case, run)
         answers += [*own, *_too_little_data(case)]
@@ -51,6 +52,13 @@ def drift_in(run: Measurement, recording: Recording, request: Request, sources: 
     # What slows beside a known holder is most likely its doing.
     drift.findings.sort(key=lambda finding: not finding.evidence.holder)
     return drift
+
+
+def _may_be_paging(answer: Finding | Doubt | None) -> bool:
+    """Fresh memory takes time to fill, and a cut gives that back too. So of a leak and a slowdown
+    with one holder, the slowdown leads only if its line's time has doubled."""
+    seconds = answer.evidence.seconds_per_execution if isinstance(answer, Finding) else []
+    return bool(seconds) and seconds[1] < 2 * seconds[0]
 
 
 def add_finding(finding: Finding, findings: list[Finding]) -> None:

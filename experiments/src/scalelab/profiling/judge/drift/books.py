@@ -177,6 +177,8 @@ def balanced(books: Books) -> Books:
 def _course_of(holder: Holder, total: Trend, levels: list[Point]) -> Course:
     """The process is read far more often than a path is weighed. So if the path is most of its
     rise, the process's course is the path's."""
+    if holder.has_stopped:
+        return "stopped"
     own = holder.trend
     (start, _), (end, _) = holder.points[0], holder.points[-1]
     meanwhile = value_at(levels, end) - value_at(levels, start) if levels else 0

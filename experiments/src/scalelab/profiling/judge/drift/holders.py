@@ -75,6 +75,13 @@ class Holder:
         return self.rise > 0 and ((is_repeated and has_kept_it) or has_trend)
 
     @property
+    def has_stopped(self) -> bool:
+        """It has been weighed exactly, and found no heavier, for longer than it grew."""
+        (began, _), (ended, last) = self.growing[0], self.growing[-1]
+        reached = next(at for at, w in self.growing if w.bytes >= last.bytes - self.rise / 100)
+        return ended - reached > reached - began
+
+    @property
     def is_rebound(self) -> bool:
         """Whether it mostly led to another object than at the weighing before."""
         ids = [weight.identity for _, weight in self.points if weight.bytes]

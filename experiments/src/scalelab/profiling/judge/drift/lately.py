@@ -105,10 +105,7 @@ def _is_new_height(leak: Growth, books: Books) -> bool:
 
 
 def slowdown_of_late(process: Process, sources: Sources) -> Slowdown | None:
-    """A line that takes ever longer beside the rest of the job, which stands in for its steps.
-
-    There is no second run to confirm it, so it must have doubled the job's time.
-    """
+    """A line that takes ever longer beside the rest of the job, which stands in for its steps."""
     paths = Paths(sources)
     keys = [paths.of(process, stack) for stack in process.stacks]
     for stretch in stretches(process):
@@ -131,7 +128,7 @@ def slowdown_of_late(process: Process, sources: Sources) -> Slowdown | None:
         done = (1 + round(1000 * seconds) for seconds in accumulate(rests))
         steps = Steps(0, [replace(r, counts={0: n}) for r, n in zip(sampled, done, strict=True)])
         found = find_slowdown(process, steps, sources)
-        if found and found.trend.course == "rising" and found.trend.rise > found.trend.level / 2:
+        if found and found.trend.goes_on:
             return found
     return None
 

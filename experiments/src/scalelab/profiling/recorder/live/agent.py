@@ -23,7 +23,7 @@ from ..imports import module_files
 from ..ownership import PACKAGE_FOLDERS, UserFiles
 from ..recording import Inspected, Usage
 from .messages import SOCKET_FILE, Orders, Settings, Status
-from .tracing import TRACES_EVERY_THREAD, LiveTrace
+from .tracing import LiveTrace
 
 # A process that ends sooner than this is never heard of.
 _FIRST_WAIT = 0.2
@@ -67,7 +67,6 @@ class Agent:
         own = self.user_files = self.user_files or user_files_of(self.settings)
         snapshots = self._snapshots = Snapshots(self.settings.folder, own, is_whole=False)
         status = Status(snapshots.name, os.getpid(), 0.0, _usage(), python=sys.executable)
-        status.traces_every_thread = TRACES_EVERY_THREAD
         status.rank = int(rank) if (rank := os.getenv("LOCAL_RANK", "")).isdigit() else None
         while self.is_wanted:
             started, wait = thread_time(), _FIRST_WAIT

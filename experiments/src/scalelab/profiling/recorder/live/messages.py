@@ -42,7 +42,6 @@ class Status:
     """A notebook's new cells by their made-up files, each with its number and its text."""
     rank: int | None = None
     python: str = ""
-    traces_every_thread: bool = False
     problem: str | None = None
 
 

@@ -10,11 +10,12 @@ from typing import Any
 from ..heap.feeding import FeedingWatch
 from ..heap.roots import outwards
 from ..ownership import RECORDER, UserFiles
-from ..recording import Inspected
+from ..recording import Frame, Inspected
+from ..sampling.timer import cpu_seconds_of
 from ..sampling.values import collector_held, variables
 from .main_thread import call_on_main_thread
 
-TRACES_EVERY_THREAD = sys.version_info >= (3, 12)
+_TRACES_EVERY_THREAD = sys.version_info >= (3, 12)
 _COPIES_VARIABLES = sys.version_info < (3, 13)
 # The job loses about twice this to one look, however long that lasts.
 _MOST_SECONDS_SPENT, _GLANCE_EVERY = 1.0, 0.01
@@ -26,12 +27,16 @@ class LiveTrace(FeedingWatch):
     def __init__(self, user_files: UserFiles, paths: list[tuple[Inspected, bool]]) -> None:
         self._is_over, self._spent, self._next_glance = False, 0.0, 0.0
         self._untraced: set[int] = set()
+        self._out_of_sight: list[int] = []
+        self._their_seconds = 0.0
         super().__init__(user_files)
-        if TRACES_EVERY_THREAD:
+        if _TRACES_EVERY_THREAD:
             self.start(paths)
             threading.settrace_all_threads(self._on_call)  # type: ignore[attr-defined]
             sys.settrace(None)
         else:
+            others = (each for each in threading.enumerate() if each is not threading.main_thread())
+            self._out_of_sight = [each.native_id for each in others if each.native_id]
             call_on_main_thread(lambda: self._start_if_free(paths))
 
     def _start_if_free(self, paths: list[tuple[Inspected, bool]]) -> None:
@@ -68,6 +73,16 @@ class LiveTrace(FeedingWatch):
                     for frame in frames:
                         if _COPIES_VARIABLES and self._user_files[frame.f_code.co_filename]:
                             variables(frame)
+
+    def _read_gauges(self) -> None:
+        theirs = sum(map(cpu_seconds_of, self._out_of_sight))
+        super()._read_gauges()
+        self._their_seconds = theirs
+
+    def _note_feeding(self, gauge: Any, frames: list[Frame]) -> None:
+        """Unless a thread that cannot be traced has run meanwhile, and may have done it."""
+        if self._their_seconds == sum(map(cpu_seconds_of, self._out_of_sight)):
+            super()._note_feeding(gauge, frames)
 
     def _on_call(self, frame: FrameType, event: str, arg: Any) -> Any:
         return self._within_budget(frame, event, is_traced=False)

@@ -14,7 +14,7 @@ from ....guard.entry import is_supervised
 from ..protocol import Task
 from .functions import FunctionProfile
 from .stacks import Chain, Entry, Pending, Stacks
-from .timer import Timer
+from .timer import Timer, cpu_seconds_of
 from .values import collector_held
 from .yardstick import Yardstick
 
@@ -179,20 +179,18 @@ class Sampler:
         del frames[self._main]  # this very frame: the cycle would keep the others' variables alive
         for thread in threading.enumerate():
             native = thread.native_id
-            if native and thread.ident in frames:
-                with suppress(OSError):  # it has just ended
-                    now = time.clock_gettime(~native << 3 | 6)  # Linux's clock of that thread
-                    cpu, self._thread_clocks[native] = now - self._thread_clocks.get(native, 0), now
-                    chain = cpu and self.stacks.path(frames[thread.ident], is_main_thread=False)
-                    if chain and chain.user_frames:
-                        total += cpu
-                        entry = self.stacks.entry(chain, is_main_thread=False)
-                        self._charge(entry, cpu, cpu)
-                        self.on_sample(entry, chain, frames[thread.ident], cpu, 0.0, 0.0)
-                        self._last_work[native] = entry
-                    elif chain and (ended := self._last_work.pop(native, None)):
-                        total += cpu  # the rest of its task, and not the main thread's wait
-                        self._charge(ended, cpu, cpu)
+            if native and thread.ident in frames and (now := cpu_seconds_of(native)):
+                cpu, self._thread_clocks[native] = now - self._thread_clocks.get(native, 0), now
+                chain = cpu and self.stacks.path(frames[thread.ident], is_main_thread=False)
+                if chain and chain.user_frames:
+                    total += cpu
+                    entry = self.stacks.entry(chain, is_main_thread=False)
+                    self._charge(entry, cpu, cpu)
+                    self.on_sample(entry, chain, frames[thread.ident], cpu, 0.0, 0.0)
+                    self._last_work[native] = entry
+                elif chain and (ended := self._last_work.pop(native, None)):
+                    total += cpu  # the rest of its task, and not the main thread's wait
+                    self._charge(ended, cpu, cpu)
         return total
 
     def _charge(self, entry: Entry, cpu: float, wall: float) -> None:

@@ -13,6 +13,14 @@ import time
 _SIGEV_THREAD_ID = 4
 
 
+def cpu_seconds_of(native_id: int) -> float:
+    """By Linux's clock of that thread. Zero once it has ended, and on other systems."""
+    try:
+        return time.clock_gettime(~native_id << 3 | 6)
+    except OSError:
+        return 0.0
+
+
 class Timer:
     def __init__(self) -> None:
         self._id = None
