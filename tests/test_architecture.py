@@ -143,7 +143,7 @@ def test_the_base_install_names_no_library_of_an_extra(part):
     assert [pair for pair in imports_from(part) if part_of(pair[1]) in EXTRAS] == []
 
 
-STAGES = ["recorder", "model", "judge", "measure", "workflow"]
+STAGES = ["recorder", "model", "judge", "measure", "workflow", "watch"]
 
 
 def test_the_profilers_stages_import_only_earlier_ones():

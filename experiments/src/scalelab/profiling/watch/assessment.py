@@ -68,7 +68,7 @@ class Assessor:
 
     def result(self, subjects: list[Subject], now: float, has_finished: bool) -> Result:
         """The first subject leads the job."""
-        findings, doubts = list[Finding](), list[str]()
+        findings, doubts = [each for one in subjects for each in self._slow(one)], list[str]()
         for subject, concern, answer in self._answers(subjects, not has_finished):
             if subject.has_stopped(concern, now):
                 quiet = duration(now - concern.seen_at)
@@ -77,8 +77,6 @@ class Assessor:
                 _add_across_processes(answer, findings)
             else:
                 doubts.append(answer)
-        for finding in (each for subject in subjects for each in self._slow(subject)):
-            add_finding(finding, findings)
         cases = [_case(subject) for subject in subjects]
         for subject in subjects:
             doubts += self._doubts(subject) if not findings else ()

@@ -5,7 +5,10 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -41,20 +44,40 @@ class Entrance:
             raise BadInputError(
                 f"Process {pid} runs a Python before 3.10, which cannot be watched."
             )
-        self._debugger = None if version >= (3, 14) else _working_debugger()
+        self._takes_scripts = version >= (3, 14)
+        if not self._takes_scripts:
+            _working_debugger()
 
-    def enter(self, process: psutil.Process, settings: str, folder: Path) -> str:
+    def enter(self, process: psutil.Process, settings: str, is_heard: Callable[[], bool]) -> str:
         """It is the job or one of its workers. Returns what went wrong, if anything."""
-        code = _CODE.format(file=_ARRIVAL, settings=settings, is_main_thread=not self._debugger)
-        if self._debugger:
-            return _inject(self._debugger, process.pid, code)
-        # Only a Python of the same version can ask for this. The job must not show our errors.
-        quiet = f"try:\n    exec({code!r})\nexcept Exception:\n    pass\n"
-        (script := folder / "arrive.py").write_text(quiet, encoding="utf-8")
-        script.chmod(0o644)
-        asking = f"import sys; sys.remote_exec({process.pid}, {str(script)!r})"
-        done = subprocess.run([process.exe(), "-ISc", asking], capture_output=True, text=True)
-        return done.stderr.strip().rpartition("\n")[2]
+        if self._takes_scripts:
+            problem = _send_script(process, _code(settings, is_main_thread=True))
+            if not problem and is_heard():
+                return ""
+            try:  # only the main thread runs a script, and that may be waiting for the others
+                _working_debugger()
+            except BadInputError:
+                return problem or "Its main thread is waiting. With gdb, another can let us in."
+        problem = _inject(_working_debugger(), process.pid, _code(settings, is_main_thread=False))
+        return problem or ("" if is_heard() else "It did not answer.")
+
+
+def _code(settings: str, is_main_thread: bool) -> str:
+    return _CODE.format(file=_ARRIVAL, settings=settings, is_main_thread=is_main_thread)
+
+
+def _send_script(process: psutil.Process, code: str) -> str:
+    """It may be run long after we have left, so it deletes itself, and shows no error."""
+    with tempfile.NamedTemporaryFile("w", prefix="scalelab-", delete=False) as script:
+        quietly = f"import os; os.unlink({script.name!r})\n{code}"
+        script.write(f"try:\n    exec({quietly!r})\nexcept Exception:\n    pass\n")
+    os.chown(script.name, process.uids().effective, -1)
+    asking = f"import sys; sys.remote_exec({process.pid}, {script.name!r})"
+    # Only a Python of the same version can ask for this.
+    done = subprocess.run([process.exe(), "-ISc", asking], capture_output=True, text=True)
+    if done.returncode:
+        Path(script.name).unlink()
+    return done.stderr.strip().rpartition("\n")[2]
 
 
 def _inject(debugger: str, pid: int, code: str) -> str:
@@ -75,6 +98,7 @@ def _inject(debugger: str, pid: int, code: str) -> str:
     return said.strip().partition("\n")[0] or failure.strip().rpartition("\n")[2]
 
 
+@cache
 def _working_debugger() -> str:
     """One that is older than the processor can fail to put a job's registers back."""
     debugger = next(filter(shutil.which, ("gdb", "lldb")), None)

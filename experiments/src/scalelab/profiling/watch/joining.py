@@ -3,12 +3,12 @@
 import os
 import shutil
 import sys
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
+from threading import Event, Thread
 
 import psutil
 
@@ -20,7 +20,7 @@ from scalelab.profiling.watch.record import Ending, Job
 from scalelab.profiling.watch.watcher import TICK, Watcher, is_running
 from scalelab.runs.store import Record, Run
 
-_PATIENCE, _LOOK_EVERY = 15.0, 1.0
+_PATIENCE, _LOOK_EVERY = 5.0, 1.0
 _EXIT_SIGNAL = 35
 """Its place in /proc/PID/stat, after the name."""
 
@@ -31,7 +31,7 @@ def join_and_watch(
     """Ctrl-C ends it early. The run is None if the answer could not be saved."""
     entrance = Entrance(pid)
     process, (folder, listener) = entrance.process, open_channel()
-    is_over = threading.Event()
+    is_over = Event()
     try:
         if (user := process.uids().effective) != os.geteuid():
             for path in (folder / SOCKET_FILE, folder):
@@ -41,13 +41,18 @@ def join_and_watch(
         command, title = [Path(sys.argv[0]).name, *sys.argv[1:]], Path(target).name or str(pid)
         job = Job(title, command, pid, str(results_dir), str(folder), time.monotonic(), allow, True)
         watcher = Watcher(job, listener, say)
-        problem = entrance.enter(process, settings, folder)
-        if problem or not _is_heard(pid, watcher):
-            asleep = "It did not answer: it may be asleep, or unable to read scalelab's files."
-            raise BadInputError(f"Process {pid} could not be joined. {problem or asleep}")
+        problems = list[str]()
+        first = Thread(target=lambda: problems.append(_enter(entrance, process, watcher, settings)))
+        first.daemon = True
+        first.start()
+        Thread(
+            target=_keep_entering, args=(entrance, watcher, settings, is_over), daemon=True
+        ).start()
+        while first.is_alive() and not watcher.pids:  # a parent may only be waiting for its workers
+            first.join(TICK / 4)
+        if not watcher.pids:
+            raise BadInputError(f"Process {pid} could not be joined. {''.join(problems)}")
         say(f"joined {title} (process {pid}), for {seconds:g} s. Ctrl-C ends that early.")
-        arguments = entrance, watcher, settings, is_over
-        threading.Thread(target=_enter_workers, args=arguments, daemon=True).start()
         deadline = time.monotonic() + seconds
         with suppress(KeyboardInterrupt):
             while time.monotonic() < deadline and is_running(pid):
@@ -63,11 +68,17 @@ def join_and_watch(
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _is_heard(pid: int, watcher: Watcher) -> bool:
-    deadline = time.monotonic() + _PATIENCE
-    while pid not in watcher.pids and time.monotonic() < deadline and is_running(pid):
-        time.sleep(TICK / 4)
-    return pid in watcher.pids
+def _enter(entrance: Entrance, process: psutil.Process, watcher: Watcher, settings: str) -> str:
+    def is_heard() -> bool:
+        deadline = time.monotonic() + _PATIENCE
+        while process.pid not in watcher.pids and time.monotonic() < deadline:
+            time.sleep(TICK / 4)
+        return process.pid in watcher.pids
+
+    try:
+        return entrance.enter(process, settings, is_heard)
+    except (psutil.Error, OSError) as error:
+        return str(error)
 
 
 def _target_of(words: list[str]) -> tuple[str, bool]:
@@ -78,26 +89,26 @@ def _target_of(words: list[str]) -> tuple[str, bool]:
     return "", False
 
 
-def _enter_workers(
-    entrance: Entrance, watcher: Watcher, settings: str, is_over: threading.Event
-) -> None:
-    """A forked one has its parent's agent. One that only sleeps does not leak."""
-    tried, worked = set[psutil.Process](), dict[psutil.Process, float]()
-    while not is_over.is_set():
+def _keep_entering(entrance: Entrance, watcher: Watcher, settings: str, is_over: Event) -> None:
+    """Each process that is seen to work. A forked one has its parent's agent."""
+    job, worked = entrance.process, dict[psutil.Process, float]()
+    tried = {job}
+    while not is_over.wait(_LOOK_EVERY * bool(worked)) and is_running(job.pid):
         earlier, worked = worked, {}
         with suppress(psutil.Error):
-            for worker in entrance.process.children(recursive=True):
+            for process in (job, *job.children(recursive=True)):
                 with suppress(psutil.Error, OSError):
-                    worked[worker] = sum(worker.cpu_times()[:2])
-                    is_at_work = worked[worker] > earlier.get(worker, worked[worker])
-                    if is_at_work and worker not in tried and worker.pid not in watcher.pids:
-                        tried.add(worker)
-                        if is_python(worker) and not _is_copy(worker) and not is_over.is_set():
-                            problem = entrance.enter(worker, settings, Path(watcher.job.folder))
-                            if problem and is_running(worker.pid):
-                                watcher.doubts["Some of its workers could not be joined."] = None
+                    if is_python(process) and not _is_copy(process):
+                        worked[process] = sum(process.cpu_times()[:2])
+        at_work = [each for each in worked if worked[each] > earlier.get(each, worked[each])]
+        unheard = [each for each in at_work if each.pid not in watcher.pids]
+        watcher.unwatched = [each.pid for each in unheard if each in tried]
+        for process in unheard:
+            if process not in tried and not is_over.is_set():
+                tried.add(process)
+                _enter(entrance, process, watcher, settings)
         tried &= worked.keys()
-        is_over.wait(_LOOK_EVERY)
+        worked.setdefault(job, 0.0)
 
 
 def _is_copy(process: psutil.Process) -> bool:

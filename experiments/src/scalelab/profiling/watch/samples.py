@@ -16,8 +16,8 @@ from scalelab.profiling.recorder.recording import Frame
 Samples = dict[tuple[tuple[Frame, ...], bool], float]
 
 # Batches and their samples begin fine, so that a short job has enough of both.
-_SHORTEST_BATCH, _LONGEST_BATCH, _BATCHES_SO_FAR, _SAMPLES_A_BATCH = 1, 10, 40, 100
-_HIGHEST_RATE, _MOST_FAILURES = 50, 5
+_SHORTEST_BATCH, _LONGEST_BATCH, _BATCHES_SO_FAR, _SAMPLES_A_BATCH = 1, 10, 40, 200
+_HIGHEST_RATE, _MOST_FAILURES = 100, 5
 _FRAME = re.compile(r"(.*?) \((.*?)(?::(\d+))?\)")
 _NOT_SHOWN = re.compile(r"<frozen |.*/profiling/recorder/|.*/runpy\.py")
 

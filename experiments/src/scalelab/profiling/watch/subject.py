@@ -86,6 +86,7 @@ class Subject:
         self.weighs_libraries = self.has_ended = self.is_weighing = False
         self._rise, self._weighed_at, self._weighed_level = 0.0, -math.inf, 0
         self._looking_for: list[Concern] = []
+        self._slowed_for = math.inf
 
     def hear(self, status: Status) -> None:
         self.history.add_status(status)
@@ -136,6 +137,7 @@ class Subject:
         """There is no second run, so a slowdown must be tied to what grows, or have doubled the
         job's time. Once it is tied it stands, for the line soon has all of the time."""
         found, holder = slowdown_of_late(self.history.process, sources), None
+        self._slowed_for = found.steps.seconds if found else math.inf
         if found:
             start, end = found.steps.start, found.steps.end
             grown = holders_between(self.history.weighed_since(start), start, end)
@@ -183,5 +185,5 @@ class Subject:
             _LEAST_GAIN, _SHARE_OF_RISE * self._rise
         ):
             return since >= max(_SHORTEST_GAP, _PAUSES_WHILE_RISING * pause)
-        usual = min(max(1.0, _SHARE_OF_AGE * age), _LONGEST_GAP)
+        usual = max(1.0, min(_SHARE_OF_AGE * age, _SHARE_OF_RISE * self._slowed_for, _LONGEST_GAP))
         return (is_lead or self._rise > 0) and since >= max(usual, _PAUSES * pause)

@@ -53,7 +53,9 @@ class Watcher:
     def __init__(self, job: Job, listener: socket.socket, say: Callable[[str], None]) -> None:
         self.job, self._listener, self._say = job, listener, say
         self.run: Run | None = None
-        self.doubts: dict[str, None] = {}
+        self.unwatched: list[int] = []
+        """Processes of the job that are at work, and could not be joined."""
+        self._doubts: dict[str, None] = {}
         """What was not watched. With any of these the job is not `ok`."""
         self._notes: dict[str, None] = {}
         self._subjects: dict[str, Subject] = {}
@@ -116,7 +118,7 @@ class Watcher:
     def _hear(self, status: Status) -> Orders | None:
         if is_new := status.name not in self._subjects:
             if len(self._subjects) >= _MOST_PROCESSES:
-                self.doubts[f"Only {_MOST_PROCESSES} of its processes were watched."] = None
+                self._doubts[f"Only {_MOST_PROCESSES} of its processes were watched."] = None
                 return None
             is_main = status.pid == self.job.pid or self._is_rank(status)
             self._subjects[status.name] = Subject(
@@ -128,7 +130,7 @@ class Watcher:
         for name, (number, text) in status.cells.items():
             self._sources.texts[name], self._cells[name] = text, number
         if status.problem:
-            self.doubts[f"Part of the watch failed: {status.problem}"] = None
+            self._doubts[f"Part of the watch failed: {status.problem}"] = None
         subject.hear(status)
         copies = sum(each.is_weighing for each in self._subjects.values() if not each.has_ended)
         orders = subject.orders(subject is self._in_order()[0], copies < _MOST_COPIES)
@@ -205,9 +207,11 @@ class Watcher:
             subjects, code = self._in_order(), [*self._code]
             result = self._assessor.result(subjects, self._now, ending == Ending(True, 0))
             if self._sampler.problem:
-                self.doubts[f"Only its memory was watched: {self._sampler.problem}"] = None
-            result.notes += [*self.doubts, *self._notes]
-            if self.doubts and result.verdict == "ok":
+                self._doubts[f"Only its memory was watched: {self._sampler.problem}"] = None
+            heard = {each.history.status.pid for each in subjects}
+            doubts = [f"Process {pid} could not be joined." for pid in {*self.unwatched} - heard]
+            result.notes += [*self._doubts, *doubts, *self._notes]
+            if (self._doubts or doubts) and result.verdict == "ok":
                 result.verdict = "inconclusive"
             lead = subjects[0].history.weighed_since(math.inf) if subjects else None
             python = subjects[0].history.status.python if subjects else ""

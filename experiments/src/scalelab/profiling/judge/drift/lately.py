@@ -108,7 +108,7 @@ def slowdown_of_late(process: Process, sources: Sources) -> Slowdown | None:
     """A line that takes ever longer beside the rest of the job, which stands in for its steps."""
     paths = Paths(sources)
     keys = [paths.of(process, stack) for stack in process.stacks]
-    for stretch in stretches(process):
+    for stretch in reversed([*stretches(process)]):
         sampled = [r for r in process.readings if r.seconds >= stretch.start and r.stacks]
         if len(sampled) < _LEAST_SAMPLED_READINGS:
             continue

@@ -81,10 +81,10 @@ class Frames:
         self._by_thread: dict[int, list[FrameType]] = {}
         running = sys._current_frames()
         for thread in sorted(running, key=lambda each: each != threading.main_thread().ident):
-            stack = self._by_thread[thread] = [*outwards(running[thread])][::-1]
+            # With this very frame, a cycle would keep the script's variables until a collection.
+            stack = self._by_thread[thread] = _theirs(running.pop(thread))
             for frame in stack:
-                if not frame.f_code.co_filename.startswith(RECORDER):
-                    self._by_code[frame.f_code][frame] = None
+                self._by_code[frame.f_code][frame] = None
         for each in objects:
             if type(each) in FRAME_OF and (frame := getattr(each, FRAME_OF[type(each)])):
                 self._by_code[frame.f_code][frame] = each
@@ -107,6 +107,10 @@ class Frames:
 
 def locals_of(frame: FrameType) -> dict[str, Any]:
     return {} if frame.f_code.co_name == "<module>" else variables(frame)
+
+
+def _theirs(innermost: FrameType) -> list[FrameType]:
+    return [f for f in outwards(innermost) if not f.f_code.co_filename.startswith(RECORDER)][::-1]
 
 
 def outwards(frame: FrameType | None) -> Iterator[FrameType]:

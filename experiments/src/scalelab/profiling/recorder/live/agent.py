@@ -48,6 +48,8 @@ class Agent:
 
     def start(self) -> None:
         """`threading` does not list the thread, and none of the job's signals goes to it."""
+        if any(each.settings == self.settings for each in _agents):
+            return
         _agents.append(self)
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         try:

@@ -66,9 +66,9 @@ class LiveTrace(FeedingWatch):
         """They would keep a step's tensors alive. In a thread that is still traced, Python would
         write the emptied copy back."""
         with collector_held():
-            for thread, innermost in sys._current_frames().items():
-                frames = [*outwards(innermost)] if thread in self._untraced else []
-                if frames and not any(f.f_code.co_filename == __file__ for f in frames):
+            for thread in [*self._untraced]:
+                frames = [*outwards(sys._current_frames().get(thread))]
+                if not any(frame.f_code.co_filename == __file__ for frame in frames):
                     self._untraced.remove(thread)
                     for frame in frames:
                         if _COPIES_VARIABLES and self._user_files[frame.f_code.co_filename]:
