@@ -1,7 +1,8 @@
-"""Puts the files of a new workspace into the wheel, straight from where the repository has them."""
+"""Puts the files of a new workspace, and the pages' chart library, into the wheel."""
 
 import runpy
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,10 @@ class WorkspaceTemplate(BuildHookInterface):  # type: ignore[type-arg]
         manifest = runpy.run_path(str(root / "experiments/src/scalelab/scaffold/manifest.py"))
         manifest["copy_workspace_files"](root, Path(self.staging.name))
         build_data["force_include"][self.staging.name] = "scalelab/scaffold/template"
+        # As a dependency it would be missing from existing workspaces' locks, and fail their build.
+        if (plotly := find_spec("plotly")) and plotly.origin:
+            library = Path(plotly.origin).with_name("package_data") / "plotly.min.js"
+            build_data["force_include"][str(library)] = f"scalelab/reports/{library.name}"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self.staging.cleanup()

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from scalelab.cli.console import ResultsDir, WhichRun, out
-from scalelab.reports.packs import show_pack
+from scalelab.reports.packs import pack_index, show_pack
 from scalelab.runs.packs.pack import pack_run
 from scalelab.runs.store import find_run
 from scalelab.workspace import default_results_dir
@@ -27,4 +27,4 @@ def pack(
     file = output or found.folder.parent
     if file.is_dir():
         file /= f"{found.folder.name}{'-with-data' if with_data else ''}.zip"
-    show_pack(out, file, pack_run(found, file, with_data))
+    show_pack(out, file, pack_run(found, file, with_data, pack_index(found)))

@@ -1,9 +1,13 @@
 """The page that compares the datasets of a pipeline run."""
 
+from pathlib import Path
+
 from scalelab.reports import pipelines
-from scalelab.reports.charts import bar_chart
-from scalelab.reports.pages import render_page
+from scalelab.reports.banner import add_banner
 from scalelab.reports.pipelines import Datasets, metric_name, number
+from scalelab.reports.plots import Chart, worth_drawing
+from scalelab.reports.publishing import Belonging, write_run_page
+from scalelab.runs.metric_names import score_name
 from scalelab.runs.params import format_params
 from scalelab.runs.store import Record
 
@@ -12,16 +16,24 @@ _FIRST_FIGURES = ("rows", "columns", *_SCORES)
 _MOST_FIGURES = 10
 
 
-def comparison_page(record: Record) -> str:
-    datasets = record["datasets"]
-    return render_page(
+def write_comparison_page(folder: Path, record: Record) -> None:
+    datasets, params = record["datasets"], format_params(record["settings"].get("params") or {})
+    charts = worth_drawing(_charts(datasets))
+    write_run_page(
+        folder,
         "comparison.html",
-        record=record,
+        record,
+        scripts=["filter", "table"],
+        has_charts=bool(charts),
         view=pipelines,
-        params=format_params(record["settings"].get("params") or {}),
+        params=params,
         figures=_figure_keys(datasets),
-        charts=_charts(datasets),
+        charts=charts,
+        score_name=score_name,
     )
+    for name, entry in datasets.items():
+        if entry["own_page"]:
+            add_banner(folder, record, Belonging(entry["own_page"], name, params))
 
 
 def _figure_keys(datasets: Datasets) -> list[str]:
@@ -34,25 +46,24 @@ def _figure_keys(datasets: Datasets) -> list[str]:
     return numeric[:_MOST_FIGURES]
 
 
-def _charts(datasets: Datasets) -> dict[str, str]:
+def _charts(datasets: Datasets) -> list[Chart]:
     reports = {name: entry["metrics"] for name, entry in datasets.items()}
     by_metric: dict[str, dict[str, Record]] = {}
     for name, metrics in reports.items():
         if number(metrics, "score") is not None:
             by_metric.setdefault(metric_name(metrics), {})[name] = metrics
-    charts = {}
-    for metric, scored in by_metric.items():
-        title = f"{metric} against the baseline"
-        charts[title] = _bars(
-            title, scored, [key for key in _SCORES if key in _figure_keys(datasets)]
-        )
+    scores = [key for key in _SCORES if key in _figure_keys(datasets)]
+    charts = [
+        _bars(f"{metric} against the baseline", scored, scores)
+        for metric, scored in by_metric.items()
+    ]
     for key in _figure_keys(datasets):
         if key not in _SCORES and (key in _FIRST_FIGURES or not by_metric):
             known = {name: each for name, each in reports.items() if number(each, key) is not None}
-            charts[key] = _bars(key, known, [key])
+            charts.append(_bars(key, known, [key]))
     return charts
 
 
-def _bars(title: str, reports: Datasets, keys: list[str]) -> str:
+def _bars(title: str, reports: Datasets, keys: list[str]) -> Chart:
     series = {key: [number(metrics, key) for metrics in reports.values()] for key in keys}
-    return bar_chart(title, list(reports), series, horizontal=True)
+    return Chart("bars", title, series, labels=list(reports), axis="dataset")

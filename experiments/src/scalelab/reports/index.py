@@ -1,22 +1,27 @@
 """The page that lists every run. Its script sorts, filters and compares them."""
 
-import base64
-import hashlib
 import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib.resources import files
 from typing import Any
+from urllib.parse import quote
 
-from scalelab.reports.pages import render_page
+from scalelab.reports.publishing import render_scripted
 from scalelab.runs.envelope import envelope_of
 from scalelab.runs.kinds import KINDS
 from scalelab.runs.kinds.kind import Part
 from scalelab.runs.params import flatten, format_value
 from scalelab.runs.store import PAGE_FILE, RECORD_FILE, Record, Run, UnreadableRunError, reading
 
-_TONES = {"ok": "good", "grows": "bad", "failed": "bad", "ran": "good", "resolved": "good"}
+_TONES = {
+    "ok": "good",
+    "grows": "bad",
+    "failed": "bad",
+    "ran": "good",
+    "resolved": "good",
+    "up_to_date": "good",
+}
 _MOST_METRICS = 100
 _LONGEST_DETAIL = 160
 
@@ -44,6 +49,7 @@ class Row:
     name: str | None = None
     parts: list[Part] = field(default_factory=list)
     """Flat: the metrics are numbers, and the settings are text."""
+    trials: list[Part] = field(default_factory=list)
 
 
 def index_rows(runs: Sequence[Run]) -> tuple[list[Row], list[str]]:
@@ -59,15 +65,8 @@ def index_rows(runs: Sequence[Run]) -> tuple[list[Row], list[str]]:
 
 
 def index_page(rows: Sequence[Row], problems: Sequence[str]) -> str:
-    script = (files("scalelab.reports") / "templates" / "index.js").read_text("utf-8")
-    return render_page(
-        "index.html",
-        rows=rows,
-        problems=problems,
-        facts=_facts(rows),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
+    scripts = ["filter", "side_by_side", "index"] if rows else []
+    return render_scripted("index.html", scripts, rows=rows, problems=problems, facts=_facts(rows))
 
 
 def _row(run: Run) -> Row:
@@ -86,6 +85,7 @@ def _row(run: Run) -> Row:
         results=[Result(str(word), str(detail)[:_LONGEST_DETAIL]) for word, detail in headlines],
         name=run.name,
         parts=[_flat(part) for part in kind.parts(run.record)] if kind else [],
+        trials=[_flat(part) for part in kind.trials(run.record)] if kind else [],
     )
 
 
@@ -97,7 +97,8 @@ def _flat(part: Part) -> Part:
     }
     numbers = [(k, v) for k, v in last.items() if type(v) in (int, float) and math.isfinite(v)]
     settings = {name: format_value(value) for name, value in flatten(part.settings).items()}
-    return Part(str(part.name), dict(numbers[:_MOST_METRICS]), settings)
+    page = quote(part.page, errors="replace") if part.page else None
+    return Part(str(part.name), dict(numbers[:_MOST_METRICS]), settings, page, str(part.status))
 
 
 def _facts(rows: Sequence[Row]) -> str:
@@ -107,13 +108,15 @@ def _facts(rows: Sequence[Row]) -> str:
     def number_of(table: Mapping[str, Any]) -> int:
         return tables.setdefault(tuple(table.items()), len(tables))
 
+    def listed(parts: list[Part]) -> list[list[Any]]:
+        return [
+            [p.name, [*p.metrics.items()], number_of(p.settings), p.page, p.status] for p in parts
+        ]
+
     runs = []
     for row in rows:
         shared = envelope_of(row.record)
         digests = shared.digests.by_role().values()
-        parts = [
-            [part.name, [*part.metrics.items()], number_of(part.settings)] for part in row.parts
-        ]
         runs.append(
             {
                 "id": shared.id,
@@ -123,10 +126,11 @@ def _facts(rows: Sequence[Row]) -> str:
                 "started": shared.started,
                 "seconds": row.seconds if math.isfinite(row.seconds) else None,
                 "commit": row.commit,
-                "parts": parts,
+                "parts": listed(row.parts),
+                "trials": listed(row.trials),
                 "files": [number_of({k: v[:8] for k, v in one.items()}) for one in digests],
                 "machine": number_of(shared.machine()),
             }
         )
-    text = json.dumps({"runs": runs, "tables": [*tables]}, separators=(",", ":"))
+    text = json.dumps({"runs": runs, "tables": [*tables], "tones": _TONES}, separators=(",", ":"))
     return text.replace("<", "\\u003c")  # or a user's `</script>` would end the element

@@ -1,4 +1,4 @@
-"""Packing and unpacking a run, in the terminal."""
+"""Packing and unpacking a run, in the terminal, and the first page of a pack."""
 
 import shlex
 from pathlib import Path
@@ -6,12 +6,19 @@ from pathlib import Path
 from rich.console import Console
 from rich.filesize import decimal
 
+from scalelab.reports.pages import render_page
 from scalelab.reports.paths import printable, short_path, some
 from scalelab.runs.envelope import envelope_of
 from scalelab.runs.packs.manifest import input_name
 from scalelab.runs.packs.pack import Contents
 from scalelab.runs.packs.unpack import Unpacked
-from scalelab.runs.store import PAGE_FILE
+from scalelab.runs.store import PAGE_FILE, Run
+
+
+def pack_index(run: Run) -> str:
+    """It names only the id, since an earlier release's record may still hold a secret."""
+    has_page = (run.folder / PAGE_FILE).exists()
+    return render_page("pack.html", id=run.record["id"], page=PAGE_FILE) if has_page else ""
 
 
 def show_pack(console: Console, file: Path, contents: Contents) -> None:

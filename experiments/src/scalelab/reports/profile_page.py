@@ -1,66 +1,66 @@
-"""A profile record as a page."""
+"""A profile's or a watch's record as a page."""
 
-from importlib import import_module
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from scalelab.reports import profile_wording as words
-from scalelab.reports.pages import load_templates, render_page
-from scalelab.reports.publishing import write_whole
-from scalelab.runs.store import PAGE_FILE, Record
+from scalelab.reports.pages import load_templates
+from scalelab.reports.profile_charts import memory_charts, time_charts
+from scalelab.reports.publishing import write_run_page
+from scalelab.runs.store import Record
 
-Chart = tuple[str, dict[str, list[tuple[float, float]]], str]
+_TEMPLATES = ("profile", "run", "scripted", "base", "figure", "way_back", "provenance")
 
 
 def prepare_page() -> None:
-    import_module("scalelab.reports.charts")
-    load_templates("profile.html", "base.html", "provenance.html")
+    load_templates(*(f"{name}.html" for name in _TEMPLATES))
 
 
 def write_profile_page(folder: Path, record: Record) -> None:
     """With all that it needs. It may be written again and again while a browser shows it."""
     results = words.variants_of(record)
-    page = render_page(
-        "profile.html", record=record, results=results, words=words, charts=_charts, marks=_marks
+    as_of = datetime.fromisoformat(record["started"]) + timedelta(seconds=record["seconds"])
+    write_run_page(
+        folder,
+        "profile.html",
+        record,
+        scripts=["flame"],
+        has_charts=bool(results),
+        results=results,
+        charts={name: (memory_charts(each), time_charts(each)) for name, each in results.items()},
+        as_of=f"{as_of:%Y-%m-%d %H:%M:%S}",
+        words=words,
+        marks=_marks,
+        clock_of=_clock_of,
+        sampled=_sampled,
+        periods=_periods,
     )
-    write_whole(folder / PAGE_FILE, page)
 
 
-def _charts(result: Record) -> dict[str, str]:
-    """Cost against the size or the step, by a description of each chart."""
-    from scalelab.reports.charts import line_chart  # slow to import
-
-    charts = _by_size(result) if result["sizes"] else _by_step(result["course"])
-    axis = "size" if result["sizes"] else "step"
-    return {
-        f"{title}, against {axis}": line_chart(title, lines, axis, unit)
-        for title, lines, unit in charts
-    }
+def _clock_of(finding: Record) -> str:
+    evidence = finding["evidence"]
+    if not (evidence["seconds_per_execution"] or evidence["seconds"]):
+        return ""
+    if evidence["is_wall_time"]:
+        return "the wall time of the backward pass alone"
+    waiting = "" if finding["kind"] == "size" else " and waiting"
+    return f"the CPU time{waiting} of that line alone, and not wall time as below"
 
 
-def _by_size(result: Record) -> list[Chart]:
-    sizes = result["sizes"]
-    whole = {"measured": list(zip(sizes, result["figures"]["seconds"], strict=True))}
-    charts: list[Chart] = [("Whole script, without imports", whole, "seconds")]
-    for finding in [each for each in result["findings"] if each["kind"] == "size"][:1]:
-        costs = {"as written": finding["evidence"], "with the fix": finding.get("proof", {})}
-        series = {
-            name: [(size, 1000 * s) for size, s in zip((sizes[0], sizes[-1]), each, strict=False)]
-            for name, figures in costs.items()
-            if (each := figures.get("seconds_per_execution"))
-        }
-        charts.append((f"One execution of line {finding['time_shows']['line']}", series, "ms"))
-    return charts
+def _sampled(result: Record) -> str:
+    if result["sizes"] or result["against"]:
+        return f"at size {result['sizes'][-1]:,}" if result["sizes"] else "in the working tree"
+    return "in the steps" if result["course"] else "over the whole run"
 
 
-def _by_step(course: Record | None) -> list[Chart]:
-    if not (course and course["steps"]):
-        return []
-    times = zip(course["steps"], course["seconds_per_step"], strict=True)
-    memory = zip(course["steps"], course["memory_bytes"], strict=True)
-    return [
-        ("Time a step", {"measured": [(step, 1000 * s) for step, s in times if s]}, "ms"),
-        ("Memory", {"measured": [(step, held / 1e6) for step, held in memory]}, "MB"),
-    ]
+def _periods(flame: Record) -> str:
+    def span(period: Record) -> str:
+        if period["unit"] == "step":
+            return f"steps {period['start'] + 1:,.0f} to {period['end']:,.0f}"
+        return f"{words.duration(period['start'])} to {words.duration(period['end'])}"
+
+    spans = [*map(span, flame["periods"])]
+    return "Early is {} and late is {}, drawn to one scale.".format(*spans) if spans else ""
 
 
 def _marks(result: Record, file: str) -> dict[int, str]:

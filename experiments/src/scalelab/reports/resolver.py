@@ -1,12 +1,14 @@
 """A resolver run, in the terminal and as a page."""
 
+from pathlib import Path
+
 from rich import box
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from scalelab.reports.pages import render_page
+from scalelab.reports.publishing import write_run_page
 from scalelab.reports.search_tree import branches, terminal_tree
 from scalelab.runs.store import Record
 
@@ -14,10 +16,8 @@ _COLOURS = {"sound": "green", "broken": "red", "refused": "yellow"}
 _MOST_PACKAGES = 5
 
 
-def resolver_page(record: Record) -> str:
-    return render_page(
-        "resolver.html", record=record, branches=branches, summarise=summarise_search
-    )
+def write_resolver_page(folder: Path, record: Record) -> None:
+    write_run_page(folder, "resolver.html", record, branches=branches, summarise=summarise_search)
 
 
 def summarise_search(search: Record) -> str:

@@ -1,18 +1,19 @@
 """A plain script's run, in the terminal and as a page."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
-from scalelab.reports.charts import line_chart
-from scalelab.reports.pages import render_page
 from scalelab.reports.paths import printable, short_path, some
+from scalelab.reports.plots import Chart, worth_drawing
+from scalelab.reports.publishing import Belonging, write_run_page
 from scalelab.runs.params import flatten, format_params, format_value
 from scalelab.runs.store import PAGE_FILE, Record, Run
 
 _MOST_SHOWN = 12
-_MOST_POINTS = 200
+_MOST_POINTS = 1000
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")
 
 
@@ -35,17 +36,39 @@ def show_script_run(console: Console, run: Run) -> None:
     console.print(f"Report: {short_path(run.folder / PAGE_FILE)}", soft_wrap=True)
 
 
-def script_page(record: Record) -> str:
-    metrics = flatten(record["metrics"])
+def write_script_page(folder: Path, record: Record) -> None:
+    run = {
+        "error": record.get("failure", {}).get("message"),
+        "parameters": record["params"],
+        "params": record["settings"]["params"],
+        "files": record["outputs"],
+    }
+    write_outcome_page(folder, record, record | run, notes=_notes(record))
+
+
+def write_outcome_page(
+    folder: Path,
+    record: Record,
+    run: Record,
+    part: Belonging | None = None,
+    notes: Sequence[str] = (),
+) -> None:
+    """`run` has the keys of a sweep's trial."""
+    metrics = flatten(run["metrics"])
     series = [name for name, value in metrics.items() if _is_series(value)][:_MOST_SHOWN]
-    pictures = [name for name in record["outputs"] if Path(name).suffix.lower() in _PICTURES]
-    return render_page(
+    charts = worth_drawing(_chart(name, metrics[name]) for name in series)
+    pictures = [name for name in run["files"] if Path(name).suffix.lower() in _PICTURES]
+    write_run_page(
+        folder,
         "script.html",
-        record=record,
-        notes=_notes(record),
-        params={name: format_value(value) for name, value in flatten(record["params"]).items()},
+        record,
+        has_charts=bool(charts),
+        part=part,
+        run=run,
+        notes=notes,
+        params={name: format_value(value) for name, value in flatten(run["parameters"]).items()},
         metrics={name: _figure(value) for name, value in metrics.items()},
-        charts={name: _chart(name, metrics[name]) for name in series},
+        charts=charts,
         pictures=pictures[:_MOST_SHOWN],
     )
 
@@ -62,10 +85,12 @@ def _is_series(value: Any) -> bool:
     return bool(numbers and numbers <= {int, float})
 
 
-def _chart(name: str, values: list[float | None]) -> str:
-    points = [(at, value) for at, value in enumerate(values, 1) if value is not None]
-    every = -(-len(points) // _MOST_POINTS)
-    return line_chart(name, {name: points[::-every][::-1]}, "entry", "")
+def _chart(name: str, values: list[float | None]) -> Chart:
+    every = -(-len(values) // _MOST_POINTS)
+    entries = [*range(len(values), 0, -every)][::-1]
+    note = f"One entry in {every:,} is shown." * (every > 1)
+    series = {name: [values[entry - 1] for entry in entries]}
+    return Chart("lines", name, series, entries, axis="entry", note=note)
 
 
 def _figure(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""A sweep in the terminal and as a page."""
+"""A sweep in words, and in the terminal."""
 
 import shlex
 from collections import Counter, defaultdict
@@ -7,8 +7,6 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from scalelab.reports.charts import dot_chart
-from scalelab.reports.pages import render_page
 from scalelab.reports.paths import printable, short_path
 from scalelab.runs.kinds.pipeline import warning_headlines
 from scalelab.runs.kinds.sweep import best_trials
@@ -21,7 +19,7 @@ FLATTERY = (
     "A score that was used for choosing flatters the winner. Before you quote it, "
     "score that setting on rows that the sweep has not seen."
 )
-_MOST_ROWS, _MOST_NAMED, _MOST_CHARTED = 10, 3, 30
+_MOST_ROWS, _MOST_NAMED = 10, 3
 
 
 def figure(value: float | None) -> str:
@@ -130,27 +128,6 @@ def show_failed_trials(console: Console, run: Run) -> None:
             console.print(f"  Log: {short_path(run.folder / first['log'])}", soft_wrap=True)
 
 
-def sweep_page(record: Record) -> str:
-    summary = summary_of(record)
-    return render_page(
-        "sweep.html",
-        record=record,
-        summary=summary,
-        scores={
-            number: score
-            for ranking in summary.rankings
-            for setting in ranking.settings
-            for number, score in zip(setting.trials, setting.scores, strict=True)
-        },
-        charts=[_chart(ranking) if ranking.verdict else None for ranking in summary.rankings],
-        remarks=remarks(record, summary),
-        tally=tally(record),
-        figure=figure,
-        verdict=verdict,
-        value=format_value,
-    )
-
-
 def _has_no_effect(record: Record) -> bool:
     finished = [trial for trial in record["trials"] if trial["status"] != "failed"]
     results = {repr((each["dataset"], each["outputs"], each["metrics"])) for each in finished}
@@ -179,9 +156,3 @@ def _table(ranking: Ranking) -> Table:
         ]
         table.add_row(*map(Text, cells))
     return table
-
-
-def _chart(ranking: Ranking) -> str:
-    settings = [setting for setting in ranking.settings if setting.scores][:_MOST_CHARTED]
-    rows = [(", ".join(map(format_value, each.params.values())), each.scores) for each in settings]
-    return dot_chart(f"{ranking.dataset}: {ranking.metric}", rows, ", ".join(settings[0].params))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scalelab.errors import BadInputError
-from scalelab.reports.resolver import resolver_page
+from scalelab.reports.resolver import write_resolver_page
 from scalelab.resolver.experiment import SETTINGS_FILES, Experiment, load_experiment
 from scalelab.resolver.lab import Lab, build_wheelhouse
 from scalelab.resolver.processes import NotRunError
@@ -14,7 +14,7 @@ from scalelab.resolver.scenarios import run_scenarios
 from scalelab.resolver.search import run_own_search, run_searches
 from scalelab.resolver.wheel_tags import run_wheel_tags
 from scalelab.runs.provenance import describe
-from scalelab.runs.store import PAGE_FILE, Record, Run, new_run
+from scalelab.runs.store import Record, Run, new_run
 from scalelab_env.interpreters import RUNNING, probe
 
 _FOLDER = "experiments/pip_resolver"
@@ -82,7 +82,7 @@ def run_resolver(
                 settings_files=[own, *inputs] if own else inputs,
             ),
         )
-        (draft.folder / PAGE_FILE).write_text(resolver_page(record), encoding="utf-8")
+        write_resolver_page(draft.folder, record)
         return draft.save(record)
 
 

@@ -43,6 +43,12 @@ def main_metric(known: list[str]) -> str | None:
     )
 
 
+def score_name(metrics: Mapping[str, Any]) -> str:
+    """What their `score` is, such as `accuracy`, as a filter spells it. Or nothing."""
+    name = re.sub(r"\W+", "_", given) if isinstance(given := metrics.get("metric"), str) else ""
+    return "" if name in metrics else name
+
+
 def own_metrics(metrics: Mapping[str, Any]) -> list[str]:
     return _texts(metrics, OWN_METRICS)
 

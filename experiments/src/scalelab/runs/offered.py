@@ -16,6 +16,7 @@ _OFFERED_TO_NODES = {
         "reports/pages.py",
         "reports/charts.py",
         "reports/templates/base.html",
+        "reports/templates/theme.css",
     ),
 }
 _OWN_FILE = re.compile(r"(?:experiments/src|requirements/src|-packages)/scalelab(?:_env)?/")

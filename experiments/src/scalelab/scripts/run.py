@@ -8,11 +8,11 @@ from typing import IO, Any
 
 from scalelab.errors import BadInputError
 from scalelab.inputs.frozen import Frozen
-from scalelab.reports.scripts import script_page
+from scalelab.reports.scripts import write_script_page
 from scalelab.runs.masking import is_masked, masked
 from scalelab.runs.params import flatten, with_params
 from scalelab.runs.provenance import describe
-from scalelab.runs.store import PAGE_FILE, Draft, Record, Run, new_run
+from scalelab.runs.store import Draft, Record, Run, new_run
 from scalelab.runs.unfinished import freezing
 from scalelab.scripts.execute import ScriptInterrupted, run_script
 from scalelab.scripts.experiment import ScriptExperiment, interpreter_for, load_script_experiment
@@ -63,7 +63,7 @@ def _save_run(
     )
     files = (f"{OUTPUT_FOLDER}/{name}" for name in outcome.outputs)
     record["private"] = [name for name in files if draft.secrets.are_in(draft.folder / name)]
-    (draft.folder / PAGE_FILE).write_text(script_page(record), "utf-8", "backslashreplace")
+    write_script_page(draft.folder, record)
     return draft.save(record)
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from scalelab.errors import BadInputError
-from scalelab.reports.sweep import sweep_page
+from scalelab.reports.sweep_page import write_sweep_pages
 from scalelab.runs.params import flatten, format_value
-from scalelab.runs.store import PAGE_FILE, Draft, Record, Run
+from scalelab.runs.store import Draft, Record, Run
 from scalelab.runs.sweep import TRIALS_FILE
 from scalelab.sweeps.ranking import Criterion, summarise
 
@@ -43,7 +43,7 @@ def save_sweep(
         **provenance,
     )
     _write_trials(record, draft.folder / TRIALS_FILE)
-    (draft.folder / PAGE_FILE).write_text(sweep_page(record), "utf-8", "backslashreplace")
+    write_sweep_pages(draft.folder, record)
     return draft.save(record)
 
 

@@ -24,7 +24,7 @@ from scalelab.runs.machine import inspect_interpreter
 from scalelab.runs.masking import masked
 from scalelab.runs.params import flatten, format_params, format_value, with_params
 from scalelab.runs.receipts import Receipts
-from scalelab.runs.store import Draft, Record, Run, new_run
+from scalelab.runs.store import PAGE_FILE, Draft, Record, Run, new_run
 from scalelab.runs.unfinished import freezing, is_abandoned
 from scalelab.scripts.execute import run_script
 from scalelab.scripts.experiment import ScriptExperiment, interpreter_for
@@ -243,4 +243,5 @@ def _entry(number: int, trial: ScriptTrial, outcome: ScriptOutcome) -> Record:
         "outputs": {},
         "files": outcome.outputs,
         "log": f"trials/{number}/{LOG_FILE}",
+        "own_page": f"trials/{number}/{PAGE_FILE}",
     }

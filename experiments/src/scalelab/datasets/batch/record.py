@@ -40,7 +40,7 @@ def dataset_entries(outcomes: Mapping[str, Outcome]) -> dict[str, Record]:
 
 
 def save_run(draft: Draft, settings: Record, work: Work, outcomes: Mapping[str, Outcome]) -> Run:
-    from scalelab.reports.comparison import comparison_page  # Charts are slow to import.
+    from scalelab.reports.comparison import write_comparison_page  # Jinja is slow to import.
 
     entries = dataset_entries(outcomes)
     for job in work.jobs:
@@ -53,7 +53,7 @@ def save_run(draft: Draft, settings: Record, work: Work, outcomes: Mapping[str, 
     params = ["--params", format_params(settings["params"])] if settings["params"] else []
     provenance = describe_work(draft, ["pipeline", *params], work, list(outcomes.values()))
     record = draft.record(settings=settings, datasets=entries, **provenance)
-    (draft.folder / PAGE_FILE).write_text(comparison_page(record), "utf-8", "backslashreplace")
+    write_comparison_page(draft.folder, record)
     return draft.save(record)
 
 

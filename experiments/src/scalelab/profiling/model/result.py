@@ -37,13 +37,13 @@ class Cost:
     executions: list[int] = field(default_factory=list)
     seconds_per_execution: list[float] = field(default_factory=list)
     bytes_per_execution: list[int] = field(default_factory=list)
-    is_wall_time: bool = False
-    """A backward pass is timed by the clock. All else is in CPU time."""
 
 
 @dataclass
 class Evidence(Cost):
     measure: Literal["time", "bytes", "memory"] = "time"
+    is_wall_time: bool = False
+    """A backward pass is timed by the clock. All else is in CPU time."""
     share: float = 0.0
     exponent: list[float] | None = None
     """The interval of p, where the cost grows as size ** p."""

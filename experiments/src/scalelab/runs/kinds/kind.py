@@ -18,11 +18,14 @@ class Headline(NamedTuple):
 
 
 class Part(NamedTuple):
-    """What the list of runs shows of one dataset or variant. Both mappings may be nested."""
+    """What the list of runs shows of one dataset, variant or trial. Both mappings may be nested."""
 
     name: str
     metrics: Mapping[str, Any]
     settings: Mapping[str, Any]
+    page: str | None = None
+    """Its own, in the run's folder."""
+    status: str = ""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class Kind:
     """The name of the extra that running it needs, and that extra's modules."""
     parts: Callable[[Record], list[Part]] = lambda record: []
     """Its metrics, the main one first, and all the settings that it ran with."""
+    trials: Callable[[Record], list[Part]] = lambda record: []
+    """Where its parts only sum up finer ones, those. A filter looks at them instead."""
     varies: Callable[[Record], list[str]] = lambda record: []
     """Patterns of the results that the user expects to differ."""
     is_guarded: bool = True

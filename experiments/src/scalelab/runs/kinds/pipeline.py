@@ -3,7 +3,7 @@
 from collections import Counter
 
 from scalelab.runs.kinds.kind import Headline, Kind, Part, Results, gaps
-from scalelab.runs.metric_names import main_metric, own_metrics, warnings_in
+from scalelab.runs.metric_names import main_metric, own_metrics, score_name, warnings_in
 from scalelab.runs.params import flatten
 from scalelab.runs.store import Record
 from scalelab.tables.wording import score_text
@@ -63,11 +63,23 @@ def main_first(metrics: Record) -> Record:
     return {key: flat[key] for key in sorted(flat, key=lambda key: (key != main, key not in own))}
 
 
+def listed_metrics(metrics: Record) -> Record:
+    """The score also stands under the name of its metric."""
+    name = score_name(metrics)
+    return main_first(metrics) | ({name: metrics["score"]} if name and "score" in metrics else {})
+
+
 def _parts(record: Record) -> list[Part]:
     target = record["settings"]["target"]
     given = {"target": target} if target else {}
     return [
-        Part(name, main_first(entry.get("metrics") or {}), given | entry.get("parameters", {}))
+        Part(
+            name,
+            listed_metrics(entry.get("metrics") or {}),
+            given | entry.get("parameters", {}),
+            entry.get("own_page"),
+            entry["status"],
+        )
         for name, entry in record["datasets"].items()
     ]
 

@@ -44,7 +44,8 @@ def _parts(record: Record) -> list[Part]:
             "peak_memory_MB": [round(peak / 1e6) for peak in peaks if peak],
         }
         options = {key: request[key] for key in _OPTIONS if request.get(key)}
-        parts.append(Part(name, metrics, {"args": " ".join(request["command"][1:]), **options}))
+        settings = {"args": " ".join(request["command"][1:]), **options}
+        parts.append(Part(name, metrics, settings, status=result["verdict"]))
     return parts
 
 

@@ -1,7 +1,7 @@
 """Every combination of some parameters, on a pipeline's datasets or a script."""
 
 from scalelab.runs.kinds.kind import Headline, Kind, Part, Results, gaps
-from scalelab.runs.kinds.pipeline import warning_headlines
+from scalelab.runs.kinds.pipeline import listed_metrics, warning_headlines
 from scalelab.runs.params import flatten
 from scalelab.runs.store import Record
 
@@ -54,6 +54,20 @@ def _parts(record: Record) -> list[Part]:
     return parts
 
 
+def _trials(record: Record) -> list[Part]:
+    has_several = len({trial["dataset"] for trial in record["trials"]}) > 1
+    return [
+        Part(
+            f"{trial['dataset']}, " * has_several + f"trial {trial['trial']}",
+            listed_metrics(trial["metrics"]),
+            trial["parameters"] or trial["params"],
+            trial.get("own_page"),
+            trial["status"],
+        )
+        for trial in record["trials"]
+    ]
+
+
 def _varies(record: Record) -> list[str]:
     patterns = record["settings"].get("experiment", {}).get("varies", [])
     return [f"trial *, {pattern}" for pattern in patterns]
@@ -66,5 +80,6 @@ KIND = Kind(
     headlines=_headlines,
     may_add_results=True,
     parts=_parts,
+    trials=_trials,
     varies=_varies,
 )

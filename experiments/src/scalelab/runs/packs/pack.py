@@ -41,8 +41,11 @@ class Contents:
         self.left_out.setdefault(reason, []).append(name)
 
 
-def pack_run(run: Run, file: Path, with_data: bool) -> Contents:
-    """The file appears whole or not at all, and replaces nothing but a pack of the same run."""
+def pack_run(run: Run, file: Path, with_data: bool, index: str = "") -> Contents:
+    """The file appears whole or not at all, and replaces nothing but a pack of the same run.
+
+    `index` is the page that the run's own link back to, once the zip file is opened by hand.
+    """
     shared, contents = envelope_of(run.record), Contents()
     if os.path.lexists(file) and not _is_pack_of(file, shared.id):
         raise BadInputError(
@@ -55,7 +58,7 @@ def pack_run(run: Run, file: Path, with_data: bool) -> Contents:
             _add_inputs(contents, run, shared, with_data)
             _add_outputs(contents, run, with_data)
             _mask_again(contents, run)
-        _write(partial, shared.id, contents)
+        _write(partial, shared.id, contents, index)
         partial.replace(file)
     except OSError as error:
         place = file if error.filename in (None, str(partial)) else error.filename
@@ -144,7 +147,7 @@ def _mask_again(contents: Contents, run: Run) -> None:
             contents.files[name] = secrets.in_bytes(name, source.read_bytes())
 
 
-def _write(file: Path, run_id: str, contents: Contents) -> None:
+def _write(file: Path, run_id: str, contents: Contents, index: str) -> None:
     with ZipFile(file, "x", ZIP_DEFLATED, compresslevel=1) as archive:
 
         def add(name: str, source: Path | bytes) -> str:
@@ -160,5 +163,7 @@ def _write(file: Path, run_id: str, contents: Contents) -> None:
 
         files = {name: add(f"{run_id}/{name}", source) for name, source in contents.files.items()}
         kept = [add(f"{manifest.KEPT_FOLDER}/{sha}", path) for sha, path in contents.kept.items()]
+        if index:
+            add("index.html", index.encode(errors="backslashreplace"))
         listing = Manifest(manifest.FORMAT, run_id, files, kept)
         add(manifest.MANIFEST_FILE, json.dumps(asdict(listing)).encode())

@@ -11,6 +11,7 @@ from scalelab.inputs.digests import digest
 from scalelab.runs.kept import Kept
 from scalelab.runs.names import give_name
 from scalelab.runs.packs.manifest import KEPT_FOLDER, ZIP_ERRORS, Manifest, read_manifest
+from scalelab.runs.sharing import LIBRARY_FILE, share_library
 from scalelab.runs.store import NAME_FILE, Run, UnreadableRunError, read_run
 
 
@@ -58,6 +59,8 @@ def _unpack(archive: ZipFile, manifest: Manifest, results_dir: Path) -> Unpacked
                 kept.take(output.replace(place))
         (folder / NAME_FILE).unlink(missing_ok=True)
         _move_in(folder, destination)
+    if (library := destination / LIBRARY_FILE).is_file():
+        share_library(library, destination)
     run = Run(destination, came.record)
     return Unpacked(run, was_here, _name(run, own_name))
 

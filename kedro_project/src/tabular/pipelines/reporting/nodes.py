@@ -43,18 +43,17 @@ def render_report(
         columns=[summarise(values) for _, values in shown.items()],
         rows=first_rows(shown),
         classes=evaluation.get("classes"),
-        charts=_model_charts(evaluation) if evaluation["figures"] else {},
+        charts=_model_charts(evaluation) if evaluation["figures"] else [],
     )
 
 
-def _model_charts(evaluation: dict[str, Any]) -> dict[str, str]:
+def _model_charts(evaluation: dict[str, Any]) -> list[str]:
     from scalelab.kit import line_chart  # its library is slow to import
 
-    title = "Validation loss"
     curve = list(enumerate(evaluation["history"], start=1))
-    charts = {title: line_chart(title, {"loss": curve}, "epoch", "loss")}
+    charts = [line_chart("Validation loss", {"loss": curve}, "epoch", "loss", inline=True)]
     if points := evaluation.get("calibration"):
         title = "Held-out rows, in tenths by prediction"
         lines = {"model": points, "perfect": [(x, x) for x, _ in (points[0], points[-1])]}
-        charts[title] = line_chart(title, lines, "mean prediction", "mean actual value")
+        charts.append(line_chart(title, lines, "mean prediction", "mean actual value", inline=True))
     return charts

@@ -94,13 +94,14 @@ def from_origin(origin: Origin, timed: Comparison, watched: Comparison, growth: 
     shows = max(watched.first.large.main.passes, key=lambda each: each.bytes).path
     cost = cost_of_pass(shows, [run.main.passes for run in timed.first], watched)
     evidence = Evidence(**vars(cost), measure="bytes", share=round(growth.share, 3))
+    evidence.is_wall_time = True
     evidence.tensor_shapes = origin.shapes if origin.shapes[0] != origin.shapes[-1] else None
     place, slow = (line_at(sources, *path[-1][:2]) for path in (origin.path, shows or origin.path))
     return origin.cause.at(place, "size", evidence, slow)
 
 
 def cost_of_pass(path: list[Frame], timed: list[list[Pass]], watched: Comparison) -> Cost:
-    cost = Cost(is_wall_time=True)
+    cost = Cost()
     for passes, run in zip(timed, watched.first, strict=True):
         counted = next((each for each in run.main.passes if each.path == path), None)
         if (
