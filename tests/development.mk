@@ -1,11 +1,17 @@
 # Targets for working on scalelab itself. A workspace from `scalelab new` does not have them.
-.PHONY: test lint bench
+.PHONY: test lint bench browser
 
-test: ready ## Run the tests
+test: ready browser ## Run the tests
 	@$(BIN)/pytest -n 2 --dist loadfile
+
+# The pages are tested in Chromium. Where this cannot install it, Selenium fetches one.
+browser:
+	@command -v chromedriver >/dev/null || ! command -v apt-get >/dev/null || [ "$$(id -u)" != 0 ] || { \
+	  echo "Installing Chromium" && apt-get update -qq && DEBIAN_FRONTEND=noninteractive \
+	  apt-get install -qq -y --no-install-recommends chromium chromium-driver >/dev/null; }
 
 lint: ready ## Check style and types
 	@$(BIN)/ruff check . && $(BIN)/ruff format --check . && $(BIN)/mypy
 
-bench: ready ## Measure every published figure beside its baseline [ONLY=name]
+bench: ready browser ## Measure every published figure beside its baseline [ONLY=name]
 	@$(BIN)/python tests/bench $(call text,ONLY)

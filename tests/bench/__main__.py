@@ -11,6 +11,7 @@ BENCHMARKS = (
     "released_leaks",
     "pipelines",
     "scores",
+    "pages",
 )
 
 chosen = sys.argv[1:] or BENCHMARKS

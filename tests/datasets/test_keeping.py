@@ -81,7 +81,8 @@ def test_a_runs_page_links_to_its_own_copy(shops):
     shops.run("north", "--params", "currency=USD")
     links = re.findall(r'href="([^"]*)"', (run / "report.html").read_text())
     assert "pages/north/report.html" in links
-    assert all((run / link).resolve().is_relative_to(run.resolve()) for link in links)
+    outside = [link for link in links if not (run / link).resolve().is_relative_to(run.resolve())]
+    assert outside == [f"../index.html#from={run.name}"]
     assert (run / "pages/north/report.html").read_text() == "tea 2\nrice 4\n"
 
 

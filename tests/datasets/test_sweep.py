@@ -82,7 +82,7 @@ def test_every_combination_runs_apart_from_the_datasets_outputs(project):
     table = rows(project)
     assert list(table[0]) == ["trial", "dataset", "seed", "rate", "loss", "by", "status", "error"]
     assert list(table[-1].values()) == ["12", "b", "1", "2", "1.01", "'=me", "ok", ""]
-    assert "<img" in max(project.results.glob("*/report.html")).read_text()
+    assert "data-chart=" in max(project.results.glob("*/report.html")).read_text()
 
     assert "PARAMS='seed=1 rate=2'" in project.command("restore", "rates", "--trial", "12").stdout
     assert json.loads(project.files()["out/b/result.json"])["loss"] == 1.01

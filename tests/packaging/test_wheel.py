@@ -102,6 +102,8 @@ def test_the_base_install_profiles_a_script_in_any_folder(installed, tmp_path):
     record = json.loads(succeed(installed, *command, cwd=tmp_path))
     assert record["sizes"] == [2000, 8000]
     assert list(tmp_path.glob("results/*/report.html"))
+    assert list(tmp_path.glob("results/*/plotly.min.js"))
+    assert not list(installed.parents[1].glob("lib/*/site-packages/plotly*"))
 
 
 def test_a_command_that_needs_an_extra_names_it(installed, tmp_path):
@@ -130,6 +132,7 @@ def test_a_workspace_is_the_repositorys_own_files_and_nothing_private(
 def test_make_runs_in_a_workspace_from_a_git_install(
     install, checkout, house, base_pins, make, tmp_path
 ):
+    repack(house.folder, "plotly")  # to build it
     url = f"git+{checkout.as_uri()}"
     succeed(install(url), "new", tmp_path)
     commit = succeed("git", "rev-parse", "HEAD", cwd=checkout)

@@ -13,19 +13,14 @@ _FLAGS = (
     *("--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage"),
     "--host-resolver-rules=MAP * ~NOTFOUND",
 )
-NEEDED = "needs Chromium and chromedriver on the path; on Debian: apt install chromium-driver"
-
-
-def is_installed():
-    return any(map(shutil.which, _BROWSERS)) and bool(shutil.which("chromedriver"))
 
 
 class Browser(webdriver.Chrome):
     def __init__(self):
-        # With both programs named, Selenium downloads nothing and reports nothing.
-        os.environ |= {"SE_OFFLINE": "true", "SE_AVOID_STATS": "true"}
+        """What is not on the path, Selenium fetches."""
+        os.environ["SE_AVOID_STATS"] = "true"
         options = webdriver.ChromeOptions()
-        options.binary_location = next(filter(None, map(shutil.which, _BROWSERS)))
+        options.binary_location = next(filter(None, map(shutil.which, _BROWSERS)), "")
         options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
         for flag in (*_FLAGS, *["--no-sandbox"] * (os.geteuid() == 0)):
             options.add_argument(flag)

@@ -1,9 +1,6 @@
 import copy
 import json
-import os
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -62,27 +59,6 @@ def test_a_wrong_type_is_named_when_a_record_is_read_or_written(tmp_path, change
     runs, (problem,) = list_runs(tmp_path)
     assert not runs
     assert message in problem
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the path")
-def test_in_a_browser_it_filters_sorts_and_compares(tmp_path):
-    sample, runs = read_run(FORMAT_1 / "run").record, []
-    for seed, accuracy in enumerate([0.9, 0.5, 10, 2]):
-        params = {"seed": seed, "width": 8, "note": "</script>"}
-        own = {"id": f"run-{seed}", "params": params, "metrics": {"test": {"accuracy": accuracy}}}
-        runs.append(Run(tmp_path, sample | own))
-    (tmp_path / "index.html").write_text(index_page(*index_rows(runs)), encoding="utf-8")
-    view = "filter=accuracy>0.6&sort=metric:test.accuracy&compare=run-0/&compare=run-3/"
-    flags = ["--headless", "--disable-gpu", "--disable-background-networking", "--dump-dom"]
-    flags += [f"--user-data-dir={tmp_path}/browser", *["--no-sandbox"] * (os.geteuid() == 0)]
-    address = f"{(tmp_path / 'index.html').as_uri()}#{view}"
-    page = subprocess.run(["chromium", *flags, address], capture_output=True, text=True).stdout
-    assert re.findall(r'class="setting" title="(.*?)"', page) == ["seed=2", "seed=3", "seed=0"]
-    differing = re.findall(r'class="differs"><td>(.*?)</td></tr>', page)
-    assert [line.split("</td><td>") for line in differing[:2]] == [
-        ["test.accuracy", "0.9", "2", "+1.1"],
-        ["seed", "0", "3", ""],
-    ]
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,11 @@ from pathlib import Path
 
 from scalelab.reports import pipelines
 from scalelab.reports.banner import add_banner
+from scalelab.reports.listing import named_values
 from scalelab.reports.pipelines import Datasets, metric_name, number
 from scalelab.reports.plots import Chart, worth_drawing
 from scalelab.reports.publishing import Belonging, write_run_page
-from scalelab.runs.metric_names import score_name
+from scalelab.runs.kinds.pipeline import KIND
 from scalelab.runs.params import format_params
 from scalelab.runs.store import Record
 
@@ -29,7 +30,7 @@ def write_comparison_page(folder: Path, record: Record) -> None:
         params=params,
         figures=_figure_keys(datasets),
         charts=charts,
-        score_name=score_name,
+        values=named_values(KIND.parts(record)),
     )
     for name, entry in datasets.items():
         if entry["own_page"]:

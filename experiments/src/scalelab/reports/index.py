@@ -5,13 +5,12 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import quote
 
+from scalelab.reports.listing import flat
 from scalelab.reports.publishing import render_scripted
 from scalelab.runs.envelope import envelope_of
 from scalelab.runs.kinds import KINDS
 from scalelab.runs.kinds.kind import Part
-from scalelab.runs.params import flatten, format_value
 from scalelab.runs.store import PAGE_FILE, RECORD_FILE, Record, Run, UnreadableRunError, reading
 
 _TONES = {
@@ -22,7 +21,6 @@ _TONES = {
     "resolved": "good",
     "up_to_date": "good",
 }
-_MOST_METRICS = 100
 _LONGEST_DETAIL = 160
 
 
@@ -84,21 +82,9 @@ def _row(run: Run) -> Row:
         warnings=[name for name, raised in flags.items() if raised],
         results=[Result(str(word), str(detail)[:_LONGEST_DETAIL]) for word, detail in headlines],
         name=run.name,
-        parts=[_flat(part) for part in kind.parts(run.record)] if kind else [],
-        trials=[_flat(part) for part in kind.trials(run.record)] if kind else [],
+        parts=[*map(flat, kind.parts(run.record))] if kind else [],
+        trials=[*map(flat, kind.trials(run.record))] if kind else [],
     )
-
-
-def _flat(part: Part) -> Part:
-    """A series, such as the loss of each epoch, stands as its last value."""
-    last = {
-        name: value[-1] if isinstance(value, list) and value else value
-        for name, value in flatten(part.metrics).items()
-    }
-    numbers = [(k, v) for k, v in last.items() if type(v) in (int, float) and math.isfinite(v)]
-    settings = {name: format_value(value) for name, value in flatten(part.settings).items()}
-    page = quote(part.page, errors="replace") if part.page else None
-    return Part(str(part.name), dict(numbers[:_MOST_METRICS]), settings, page, str(part.status))
 
 
 def _facts(rows: Sequence[Row]) -> str:

@@ -6,7 +6,7 @@ from scalelab.runs.store import Record
 
 _REST = "unexplained rest"
 _TIME_UNITS = (("days", 86400), ("hours", 3600), ("minutes", 60))
-_LEAST_UNWEIGHED = 0.05
+_LEAST_UNWEIGHED = 0.1
 
 
 def memory_charts(result: Record) -> list[Chart]:
@@ -48,7 +48,9 @@ def _stacked(memory: Record) -> Chart:
 def _by_size(result: Record) -> list[Chart]:
     sizes, whole = result["sizes"], {"wall time": result["figures"]["seconds"]}
     note = "Wall time, without imports, and with what cProfile adds."
-    charts = [Chart("lines", "The whole script", whole, sizes, axis="size", unit="s", note=note)]
+    charts = [
+        Chart("lines", "The whole script", whole, sizes, axis="size", unit="seconds", note=note)
+    ]
     for finding in [each for each in result["findings"] if each["kind"] == "size"][:1]:
         costs = {"as written": finding["evidence"], "with the fix": finding.get("proof", {})}
         series = {

@@ -1,26 +1,27 @@
 """A sweep's page, and those of its trials."""
 
+from collections import defaultdict
 from pathlib import Path
 
 from scalelab.reports import sweep as words
 from scalelab.reports.banner import add_banner
+from scalelab.reports.listing import flat, named_values
 from scalelab.reports.plots import Chart
 from scalelab.reports.publishing import Belonging, write_run_page
 from scalelab.reports.scripts import write_outcome_page
-from scalelab.runs.kinds.pipeline import main_first
-from scalelab.runs.metric_names import score_name
+from scalelab.runs.kinds.kind import Part
+from scalelab.runs.kinds.sweep import KIND
 from scalelab.runs.params import format_params, format_value
 from scalelab.runs.store import Record
 from scalelab.runs.sweep import Ranking, summary_of
 
-_MOST_CHARTED, _MOST_METRICS = 30, 50
+_MOST_CHARTED, _MOST_METRICS = 30, 6
 
 
 def write_sweep_pages(folder: Path, record: Record) -> None:
     summary, trials = summary_of(record), record["trials"]
     charts = [_chart(ranking) for ranking in summary.rankings]
-    numbers = [_numbers(trial) for trial in trials]
-    leading = [summary.metric] if summary.metric else []
+    parts = KIND.trials(record)
     write_run_page(
         folder,
         "sweep.html",
@@ -30,16 +31,13 @@ def write_sweep_pages(folder: Path, record: Record) -> None:
         summary=summary,
         charts=charts,
         settings=[*record["settings"]["grid"]],
-        metrics=[*dict.fromkeys([*leading, *(k for each in numbers for k in each)])][
-            :_MOST_METRICS
-        ],
-        numbers=numbers,
+        metrics=_shown_metrics(summary.metric, parts),
+        values=named_values(parts),
         remarks=words.remarks(record, summary),
         tally=words.tally(record),
         figure=words.figure,
         verdict=words.verdict,
         value=format_value,
-        score_name=score_name,
     )
     for trial in (each for each in trials if each["own_page"]):
         label = f"trial {trial['trial']} of {len(trials)}"
@@ -50,13 +48,21 @@ def write_sweep_pages(folder: Path, record: Record) -> None:
             write_outcome_page(folder, record, trial, part)
 
 
-def _numbers(trial: Record) -> dict[str, float]:
-    """A series, such as the loss of each epoch, stands as its last value."""
-    metrics = main_first(trial["metrics"]).items()
-    last = {
-        key: value[-1] if isinstance(value, list) and value else value for key, value in metrics
-    }
-    return {key: value for key, value in last.items() if type(value) in (int, float)}
+def _shown_metrics(ranked_by: str | None, parts: list[Part]) -> list[str]:
+    """Those that it was ranked by, and then some that differ. A filter brings in any other."""
+    columns: dict[str, dict[int, float]] = defaultdict(dict)
+    for at, part in enumerate(parts):
+        for key, value in flat(part).metrics.items():
+            columns[key][at] = value
+    leading = [
+        key for half in ("", "validation.", "test.") if (key := f"{half}{ranked_by}") in columns
+    ]
+    differing = (
+        key
+        for key, column in columns.items()
+        if len({*column.values()}) > 1 and all(column != columns[each] for each in leading)
+    )
+    return [*leading, *differing][:_MOST_METRICS]
 
 
 def _chart(ranking: Ranking) -> Chart | None:

@@ -47,7 +47,7 @@ function inRows(chart, letters) {
 }
 
 function plotChart(plot, chart) {
-  const width = plot.clientWidth, letters = Math.floor(width / 9);
+  const width = plot.clientWidth, letters = Math.max(24, Math.floor(width / 9));
   const [traces, layout] = (chart.x.length ? alongAnAxis : inRows)(chart, letters);
   const axis = { gridcolor: themed("rule"), zerolinecolor: themed("edge"), automargin: true };
   return Plotly.react(plot, traces, {

@@ -9,6 +9,14 @@ function element(tag, properties, ...children) {
   return made;
 }
 
+function onEnter(control, act) {
+  control.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    act();
+  });
+}
+
 const button = (label, className, onclick, title = "") =>
   element("button", { type: "button", className, onclick, title }, label);
 const figure = (value, digits = 4) => (value === undefined || value === null ? ""

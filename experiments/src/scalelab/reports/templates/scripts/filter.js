@@ -39,7 +39,7 @@ function condition(name, sign, wanted, columnNames, valueIn) {
 // Words, and conditions such as `score>0.9`. What stands in double quotes is taken as it is.
 function parseFilter(text, columnNames, valueIn) {
   const words = [], conditions = [], unquoted = (part) => part.replaceAll('"', "");
-  const joined = text.replace(/("[^"]*"?)|\s*([<>!=]?=|[<>])\s*/g, (_, quoted, sign) => quoted ?? sign.replace("==", "="));
+  const joined = text.replace(/("[^"]*"?)|\s*([<>!=]?=|[<>])(?:\s+(?!\S*[<>=]))?/g, (_, quoted, sign) => quoted ?? sign.replace("==", "="));
   for (const term of joined.match(/(?:"[^"]*"?|[^\s"])+/g) ?? []) {
     const [, name, sign, wanted] = term.match(/^((?:"[^"]*"|[^<>!="])+)([<>!]?=|[<>])(.*)$/) ?? [];
     if (sign) conditions.push(condition(unquoted(name).toLowerCase(), sign, unquoted(wanted), columnNames, valueIn));
@@ -51,6 +51,11 @@ function parseFilter(text, columnNames, valueIn) {
     complaint: unknown.length ? `There is no metric or setting named ${unknown.join(" or ")}.` : "",
     fits: (row) => words.every((word) => row.text.includes(word)) && conditions.every((each) => each.fits(row)),
   };
+}
+
+function cellOf(value) {
+  const text = typeof value === "string" ? shorten(value) : figure(value);
+  return element("td", { className: text.length > 12 ? "wrap" : "number", title: value ?? "" }, text);
 }
 
 // A long name may break after its dots, and the view says how the rows are sorted.

@@ -21,7 +21,7 @@ class FlameGraph {
     const part = (name) => holder.querySelector(`.${name}`);
     Object.assign(this, { holder, plot: part("plot"), tip: part("tip"), search: part("search"), found: part("found"), reset: part("reset") });
     this.search.oninput = () => this.draw();
-    this.search.onkeydown = (event) => event.key === "Enter" && this.zoomTo(this.matches[(this.matches.indexOf(this.zoomed) + 1) % this.matches.length]);
+    onEnter(this.search, () => this.zoomTo(this.matches[(this.matches.indexOf(this.zoomed) + 1) % this.matches.length]));
     this.reset.onclick = () => this.zoomTo(this.root);
     part("periods").onchange = () => this.draw();
     this.plot.onkeydown = (event) => this.press(event);

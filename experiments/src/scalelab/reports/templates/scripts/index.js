@@ -154,14 +154,10 @@ function tableRow(row, columns, differing) {
   }
   const box = element("input", { type: "checkbox", ariaLabel: `Compare ${labelOf(row)}`, checked: view.chosen.includes(row) });
   box.onchange = () => choose(box.checked ? [...view.chosen, row] : view.chosen.filter((one) => one !== row));
-  box.onkeydown = (event) => event.key === "Enter" && (event.preventDefault(), byId("compare").click());
-  const values = columns.map((column) => {
-    const value = valueIn(row, column);
-    const text = typeof value === "string" ? shorten(value) : figure(value);
-    return element("td", { className: text.length > 12 ? "wrap" : "number", title: value ?? "" }, text);
-  });
+  onEnter(box, () => byId("compare").click());
+  const values = columns.map((column) => cellOf(valueIn(row, column)));
   const keys = differing.get(familyOf(row)).filter((key) => !columns.includes(`setting:${key}`));
-  const cells = [element("td", {}, box), started, run, result, ...values, settingsCell(row, keys), seconds, commit];
+  const cells = [element("td", {}, box), run, ...values, result, settingsCell(row, keys), started, seconds, commit];
   return Object.assign(element("tr", {}, ...cells), { row, className: row.run.id === address.get("from") ? "came-from" : "" });
 }
 
@@ -181,9 +177,10 @@ function show(limit = PAGE_ROWS) {
   const columns = [...new Set([...asked, ...leading, ...view.added, view.sort])].filter((column) => !Object.hasOwn(FIXED, column));
   const differing = differingKeys(rows, "settings");
   keepingFocus(() => list.tHead.rows[0].replaceChildren(
-    element("th"), heading("started", "Started (UTC)"), heading("run", "Run"), heading("result", "Result"),
+    element("td"), heading("run", "Run"),
     ...columns.map((column) => heading(column, nameOf(column), "number")),
-    element("th", {}, "Settings that differ"), heading("seconds", "Seconds", "number"), heading("commit", "Commit")));
+    heading("result", "Result"), element("th", {}, "Settings that differ"),
+    heading("started", "Started (UTC)"), heading("seconds", "Seconds", "number"), heading("commit", "Commit")));
   list.tBodies[0].replaceChildren(...rows.slice(0, limit).map((row) => tableRow(row, columns, differing)));
   offerColumns(rows, columns);
   const count = new Set(rows.map((row) => row.run)).size;

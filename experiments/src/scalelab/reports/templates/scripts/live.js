@@ -8,16 +8,21 @@ let shownPage;
 function patch(old, fresh) {
   if (drawers.has(old)) {
     Object.assign(old.dataset, fresh.dataset);
-    return patch(old.querySelector("figcaption"), fresh.querySelector("figcaption"));
+    patch(old.querySelector("figcaption"), fresh.querySelector("figcaption"));
+    return;
   }
   const left = new Set(old.childNodes);
   const wanted = [...fresh.childNodes].map((child) => {
-    const twin = [...left].find((each) => (child.id ? each.id === child.id : each.isEqualNode(child)));
+    const twin = [...left].find((each) => (child.id ? each.id === child.id : child instanceof Element && each.isEqualNode(child)));
     if (twin && child.id) patch(twin, child);
     return left.delete(twin) ? twin : child;
   });
   for (const gone of left) gone.remove();
-  return wanted.forEach((child, at) => child !== old.childNodes[at] && old.insertBefore(child, old.childNodes[at] ?? null));
+  let next = old.firstChild;
+  for (const child of wanted) {
+    if (child === next || (child.id && child.parentNode === old)) next = child.nextSibling;
+    else old.insertBefore(child, next);
+  }
 }
 
 function refresh(page) {
