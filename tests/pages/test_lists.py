@@ -9,6 +9,7 @@ import pytest
 from made_up import HOSTILE, SAMPLES, sample
 from selenium.webdriver import Keys
 
+from scalelab.kit import line_chart
 from scalelab.reports.comparison import write_comparison_page
 
 SCRIPT = f"""import json, os, sys
@@ -95,10 +96,7 @@ def test_from_the_index_to_a_trial_and_back(browser, results):
     browser.one("#sort-seed").click()
     browser.refresh()
     assert browser.texts(TRIALS) == ["trial 4", "trial 2"]
-    assert (
-        filtered(browser, "note= width=2", "[data-rows] tbody td:last-child")
-        == [HOSTILE] * 2
-    )
+    assert filtered(browser, "note= width=2", "[data-rows] tbody td:last-child") == [HOSTILE] * 2
 
     browser.one("nav a").click()
     assert "sweep" in browser.one(".came-from").text
@@ -154,3 +152,11 @@ def test_a_batch_has_no_chart_of_one_bar_and_marks_its_copy_of_a_page(browser, t
     browser.point_at(browser.all("#chart-1 .point")[1])
     assert browser.until(lambda: browser.texts(".hovertext")) == [f"{HOSTILE}score: 0.9"]
     assert filtered(browser, "accuracy>0.8", TRIALS) == [HOSTILE]
+
+
+def test_an_inline_chart_has_its_values_on_hover_and_no_script(browser, tmp_path):
+    chart = line_chart(HOSTILE, {HOSTILE: [(1, 0.5), (2, 0.25)]}, "epoch", "loss", inline=True)
+    (tmp_path / "page.html").write_text(chart)
+    browser.open(tmp_path / "page.html")
+    assert browser.texts(".dots title")[-1] == f"{HOSTILE}\nepoch: 2\nloss: 0.25"
+    assert not browser.all("b, script, style")

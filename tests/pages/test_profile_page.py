@@ -10,6 +10,7 @@ from scalelab.profiling.judge.samples import early_and_late
 from scalelab.profiling.model.recording import Measurement
 from scalelab.profiling.recorder.recording import Site
 from scalelab.profiling.speedscope import save_samples
+from scalelab.reports.profile_charts import memory_charts
 from scalelab.reports.profile_page import write_profile_page
 
 LOADING, SCORING = "job.py:2  load()", f"job.py:3  score(history, '{HOSTILE}')"
@@ -104,6 +105,22 @@ def test_memory_is_stacked_by_holder_with_the_rest_on_top(browser, page):
     last = browser.until(lambda: browser.texts("[data-chart] tr:last-child td"))
     assert [*map(float, last)] == pytest.approx([24, LEAK / 1e6, REST / 1e6])
     assert not browser.all("main b:not(figcaption > b)")
+
+
+def test_the_time_after_the_last_weighing_is_marked():
+    process = watched_process()
+    assert memory_charts(watch_record(process))[0].shaded_from is None
+    process.weighed_at = [moment * 0.75 for moment in process.weighed_at]
+    assert memory_charts(watch_record(process))[0].shaded_from == 18
+
+
+def test_a_page_without_its_library_still_gives_the_values(browser, page):
+    (page.parent / "plotly.min.js").unlink()
+    browser.open(page)
+    assert ["plotly.min.js" in error for error in browser.errors()] == [True]
+    assert "needs plotly.min.js" in browser.one("[data-flame] .plot").text
+    browser.one("[data-chart] summary").click()
+    assert len(browser.until(lambda: browser.all("[data-chart] tr"))) == 62
 
 
 def test_a_watched_page_refreshes_and_keeps_the_readers_place(browser, page):

@@ -54,7 +54,7 @@ def line_chart(
     )
     for name, points in series.items():
         hinted = [
-            {"value": (x, y), "label": f"{name}\n{x_title}: {x:.6g}\n{y_title}: {y:.6g}"}
+            {"value": (x, y), "tooltip": f"{name}\n{x_title}: {x:.6g}\n{y_title}: {y:.6g}"}
             for x, y in (points if inline else ())
         ]
         chart.add(name, hinted if inline else list(points))

@@ -20,9 +20,13 @@ class Chart:
     axis: str = ""
     unit: str = ""
     note: str = ""
+    shaded_from: float | None = None
 
     def as_data(self) -> dict[str, Any]:
-        shown = {key: getattr(self, key) for key in ("kind", "x", "labels", "axis", "unit")}
+        shown = {
+            key: getattr(self, key)
+            for key in ("kind", "x", "labels", "axis", "unit", "shaded_from")
+        }
         series = [{"name": name, "values": values} for name, values in self.series.items()]
         return shown | {"series": series}
 

@@ -6,7 +6,7 @@ from scalelab.runs.store import Record
 
 _REST = "unexplained rest"
 _TIME_UNITS = (("days", 86400), ("hours", 3600), ("minutes", 60))
-_LEAST_UNWEIGHED = 0.1
+_LEAST_UNWEIGHED = 0.02
 
 
 def memory_charts(result: Record) -> list[Chart]:
@@ -28,10 +28,10 @@ def _stacked(memory: Record) -> Chart:
     notes = [f"On top of {byte_size(floor)} that it holds throughout."] * bool(floor)
     if min(rest) < 0:
         notes.append("The holders weigh more than the process: not all of their memory is in use.")
-    if holders:
-        first, last = memory["weighed"]
-        if max(first - seconds[0], seconds[-1] - last) > _LEAST_UNWEIGHED * seconds[-1]:
-            notes.append(f"Holders were weighed only from {duration(first)} to {duration(last)}.")
+    # A holder stays level after its last weighing, which must not look like the end of a leak.
+    weighed = memory["weighed"][-1] if holders else seconds[-1]
+    if has_tail := seconds[-1] - weighed > _LEAST_UNWEIGHED * seconds[-1]:
+        notes.append(f"In the dotted box, from {duration(weighed)} on, holders were not weighed.")
     axis, length = next((u for u in _TIME_UNITS if seconds[-1] >= 3 * u[1]), ("seconds", 1))
     return Chart(
         "stack",
@@ -41,6 +41,7 @@ def _stacked(memory: Record) -> Chart:
         labels=[f"step {each:,}" for each in memory["steps"] or ()],
         axis=axis,
         unit="MB",
+        shaded_from=weighed / length if has_tail else None,
         note=" ".join([*notes, "The rest is native, not weighed, or kept by the allocator."]),
     )
 

@@ -48,7 +48,7 @@ def early_and_late(process: Process) -> list[tuple[Period, Spent]]:
         inside = [each for each in stretches if low <= (each[0] + each[1]) / 2 <= low + third]
         if not (spent := _summed(process, (one for _, _, some in inside for one in some))):
             return []
-        length = sum(end - start for start, end, _ in inside)
+        length = sum(end - start for start, end, _ in inside) if steps else sum(spent.values())
         figures = (round(each, 3) for each in (inside[0][0], inside[-1][1], length))
         periods.append((Period("step" if steps else "second", *figures), spent))
     return periods

@@ -139,7 +139,7 @@ class Period:
     start: float
     end: float
     length: float
-    """Without what the probe slowed."""
+    """Those of its steps or seconds that were sampled, and that the probe did not slow."""
 
 
 @dataclass

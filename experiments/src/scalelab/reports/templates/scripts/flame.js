@@ -122,8 +122,9 @@ class FlameGraph {
     const lines = [frame.place, `${percent(frame.share)} of the wall time`, inPeriods.join(". ")].filter(Boolean);
     this.tip.replaceChildren(element("code", {}, frame.name), ...lines.map((line) => element("div", {}, line)));
     const room = this.plot.clientWidth;
-    this.tip.style.top = `${(box.row + 1) * ROW_HEIGHT + 4}px`;
-    this.tip.style.left = "0";
+    const below = (box.row + 1) * ROW_HEIGHT + 4, height = this.tip.offsetHeight;
+    const fits = this.plot.getBoundingClientRect().top + below + height < innerHeight || frame === this.selected;
+    this.tip.style.top = `${fits ? below : below - ROW_HEIGHT - 8 - height}px`;
     this.tip.style.left = `${Math.max(0, Math.min(box.left * room, room - this.tip.offsetWidth))}px`;
   }
 
@@ -134,12 +135,14 @@ class FlameGraph {
     this.draw();
   }
 
-  select(frame) {
+  async select(frame) {
     this.selected = frame;
-    this.draw();
+    await this.draw();
+    if (frame) this.tip.scrollIntoView({ block: "nearest" });
   }
 
   press(event) {
+    if (!this.boxes) return;
     const at = this.boxes.has(this.selected) ? this.selected : this.zoomed;
     const inRow = this.shown.filter((frame) => this.boxes.get(frame).row === this.boxes.get(at).row);
     const moves = {
