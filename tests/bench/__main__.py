@@ -9,6 +9,7 @@ BENCHMARKS = (
     "profiler",
     "one_run",
     "released_leaks",
+    "watching",
     "pipelines",
     "scores",
     "pages",
