@@ -90,6 +90,9 @@ class Assessor:
             result.hot_lines = hot_lines(run, self._sources, in_steps=False)
             result.flame = flame(run.main, self._sources, in_steps=True)
             add_books(result, cases)
+        rates = {each.evidence.holder: each.evidence.bytes_per_second for each in findings}
+        for path in result.grown:  # today's rate, and not that of all the run
+            path.bytes_per_second = rates.get(path.name) or path.bytes_per_second
         return result
 
     def _answers(
@@ -124,7 +127,7 @@ class Assessor:
         if subject.concerns or subject.has_ended:
             return
         for books in [*stretches(history.process, history.imported_at)][-1:]:
-            if rise_in(books) < LEAST_RISE:
+            if rise_in(books).rise < LEAST_RISE:
                 continue
             if not is_weighed(books):
                 short = " Memory was too short for that." * history.process.was_short_of_memory

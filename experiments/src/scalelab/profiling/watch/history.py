@@ -40,7 +40,8 @@ class History:
         """`origin` is when the watch began, on the agents' clock."""
         self.status, self._origin = status, origin
         self.process = Process(is_main, name=status.name, rank=status.rank)
-        self.imported_at = 0.0
+        self.imported_at, self._is_widening = 0.0, False
+        self.libraries_since: float | None = None
         self.cells: dict[str, tuple[int, str]] = {}
         self._weighings: list[_Weighing] = []
         self._latest: dict[Path, Row] = {}
@@ -96,6 +97,8 @@ class History:
     def add_weighing(self, seconds: float, rows: dict[Path, Row]) -> None:
         before, self._latest = self._latest, rows
         changed = [path for path in before.keys() | rows if before.get(path) != rows.get(path)]
+        if self._is_widening:  # what is seen for the first time has not grown from nothing
+            changed, self._is_widening = [path for path in changed if path in before], False
         for earlier in self._weighings:
             for path in changed:
                 if earlier.differences.setdefault(path, before.get(path)) == rows.get(path):
@@ -105,8 +108,8 @@ class History:
             del self._weighings[_least_missed([each.seconds for each in self._weighings])]
         self.process.weighed_at = [each.seconds for each in self._weighings]
 
-    def forget_weighings(self) -> None:
-        self._weighings, self._latest, self.process.weighed_at = [], {}, []
+    def weigh_libraries_from_now(self) -> None:
+        self.libraries_since, self._is_widening = self.now, True
 
     def weighed_since(self, start: float) -> Process:
         """With the paths whose weight has changed since then."""

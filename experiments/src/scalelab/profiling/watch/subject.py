@@ -7,6 +7,7 @@ from pathlib import Path as File
 from scalelab.profiling.judge.drift.books import LEAST_RISE_SO_FAR, Books, Growth
 from scalelab.profiling.judge.drift.holders import Holder, holders_between
 from scalelab.profiling.judge.drift.lately import (
+    is_weighed,
     leaks_of_late,
     rise_in,
     slowdown_of_late,
@@ -83,8 +84,8 @@ class Subject:
         self.slowdown: Slowdown | None = None
         self.slow_holder: Holder | None = None
         self.traced: dict[Path, Inspected] = {}
-        self.weighs_libraries = self.has_ended = self.is_weighing = False
-        self._rise, self._weighed_at, self._weighed_level = 0.0, -math.inf, 0
+        self.has_ended = self.is_weighing = False
+        self._gains_in, self._weighed_at = math.inf, -math.inf
         self._looking_for: list[Concern] = []
         self._slowed_for = math.inf
 
@@ -107,31 +108,38 @@ class Subject:
         if self.history.status.is_busy or self._order_a_look(orders):
             return orders
         if may_weigh and self._is_weighing_due(age, is_lead):
-            orders.weigh, self.is_weighing = "whole" if self.weighs_libraries else "users", True
-            self._weighed_at, self._weighed_level = self.history.now, self.history.level
+            orders.weigh = "users" if self.history.libraries_since is None else "whole"
+            self.is_weighing, self._weighed_at = True, self.history.now
         return orders
 
     def judge_memory(self) -> None:
         history = self.history
-        self._rise = max(map(rise_in, stretches(history.process)), default=0)
-        key: Path | str | None
+        rising = [
+            each
+            for each in map(rise_in, stretches(history.process))
+            if each.rise >= LEAST_RISE_SO_FAR
+        ]
+        gain = max(_LEAST_GAIN, _SHARE_OF_RISE * max((each.rise for each in rising), default=0))
+        self._gains_in = min((gain / each.slope for each in rising), default=math.inf)
         found: dict[Path | str | None, list[tuple[Books, Growth]]] = {}
+        is_unexplained, since = False, history.libraries_since
         for books, leak in leaks_of_late(
             history.process, history.weighed_since, history.imported_at
         ):
-            key = leak.holder.path if leak.holder else leak.rest
-            found.setdefault(key, []).extend([(books, leak)] * (leak.course == "rising"))
-        if not self.weighs_libraries and any(isinstance(key, str) for key in found):
-            found = {key: found[key] for key in found if not isinstance(key, str)}
-            if not (any(found.values()) or self.is_weighing):
-                self.weighs_libraries = True
-                history.forget_weighings()
+            if leak.rest and not (since is not None and is_weighed(books, since)):
+                is_unexplained = True
+            elif leak.course == "rising":
+                found.setdefault(leak.holder.path if leak.holder else leak.rest, []).append(
+                    (books, leak)
+                )
+        if is_unexplained and since is None and not (found or self.is_weighing):
+            history.weigh_libraries_from_now()
         for key, seen in found.items():
-            for books, leak in seen[:1]:  # the shortest stretch has today's rate
-                now, began = history.now, min(each.start for _, each in seen)
-                concern = self.concerns.setdefault(key, Concern(books, leak, began, now, 0))
-                concern.books, concern.leak, concern.began = books, leak, min(began, concern.began)
-                concern.seen_at, concern.level = now, history.level
+            books, leak = seen[0]  # the shortest stretch has today's rate
+            now, began = history.now, min(each.start for _, each in seen)
+            concern = self.concerns.setdefault(key, Concern(books, leak, began, now, 0))
+            concern.books, concern.leak, concern.began = books, leak, min(began, concern.began)
+            concern.seen_at, concern.level = now, history.level
 
     def judge_time(self, sources: Sources) -> None:
         """There is no second run, so a slowdown must be tied to what grows, or have doubled the
@@ -180,10 +188,7 @@ class Subject:
 
     def _is_weighing_due(self, age: float, is_lead: bool) -> bool:
         since, pause = self.history.now - self._weighed_at, self.history.status.pause
-        gained = self.history.level - self._weighed_level
-        if self._rise >= LEAST_RISE_SO_FAR and gained >= max(
-            _LEAST_GAIN, _SHARE_OF_RISE * self._rise
-        ):
+        if since >= self._gains_in:
             return since >= max(_SHORTEST_GAP, _PAUSES_WHILE_RISING * pause)
         usual = max(1.0, min(_SHARE_OF_AGE * age, _SHARE_OF_RISE * self._slowed_for, _LONGEST_GAP))
-        return (is_lead or self._rise > 0) and since >= max(usual, _PAUSES * pause)
+        return (is_lead or self._gains_in < math.inf) and since >= max(usual, _PAUSES * pause)

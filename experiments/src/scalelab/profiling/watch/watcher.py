@@ -36,17 +36,19 @@ _MOST_PROCESSES, _MOST_COPIES, _SILENCE = 256, 2, 2.0
 
 
 class _Chore:
-    """It is put off so that it takes at most a share of the time."""
+    """It is put off so that it takes at most a share of the time, and less as the job ages."""
 
     def __init__(self, action: Callable[[], object], every: float, share: float) -> None:
         self._action, self._every, self._share, self.due = action, every, share, 0.0
+        self._began = time.monotonic()
 
     def do_if_due(self) -> None:
         if time.monotonic() >= self.due:
             started = time.thread_time()
             self._action()
             rest = (time.thread_time() - started) / self._share
-            self.due = time.monotonic() + min(max(self._every, rest), 30 * self._every)
+            calm = min(max(1, (time.monotonic() - self._began) / 60), 5)
+            self.due = time.monotonic() + min(max(calm * self._every, rest), 30 * self._every)
 
 
 class Watcher:

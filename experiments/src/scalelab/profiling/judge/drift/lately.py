@@ -18,7 +18,7 @@ from scalelab.profiling.judge.drift.books import (
 from scalelab.profiling.judge.drift.slowdowns import Slowdown, find_slowdown, gain
 from scalelab.profiling.judge.lines import descend
 from scalelab.profiling.judge.steps import Steps, after_warm_up
-from scalelab.profiling.judge.trend import trend_of
+from scalelab.profiling.judge.trend import Trend, trend_of
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.model.tree import Amount, Node, Paths
 from scalelab.profiling.recorder.recording import Process, Reading
@@ -67,14 +67,16 @@ def stretches(process: Process, since: float = 0.0) -> Iterator[WatchedBooks]:
         length *= 2
 
 
-def rise_in(books: Books) -> float:
+def rise_in(books: Books) -> Trend:
     """Of the process's memory, if that goes on."""
     trends = (trend_of(books.lowest(attrgetter(kind))) for kind in ("resident", "in_use", "device"))
-    return max((each.rise for each in trends if each.goes_on or each.course == "twice"), default=0)
+    rising = (each for each in trends if each.goes_on or each.course == "twice")
+    return max(rising, key=attrgetter("rise"), default=Trend())
 
 
-def is_weighed(books: Books) -> bool:
-    return sum(moment >= books.start for moment in books.process.weighed_at) >= LEAST_WEIGHINGS
+def is_weighed(books: Books, since: float = 0.0) -> bool:
+    start = max(books.start, since)
+    return sum(moment >= start for moment in books.process.weighed_at) >= LEAST_WEIGHINGS
 
 
 def leaks_of_late(
@@ -82,7 +84,7 @@ def leaks_of_late(
 ) -> Iterator[tuple[Books, Growth]]:
     """What libraries take as they are imported lies on no path, and is no leak."""
     for stretch in stretches(process):
-        if is_weighed(stretch) and rise_in(stretch) >= LEAST_RISE_SO_FAR:
+        if is_weighed(stretch) and rise_in(stretch).rise >= LEAST_RISE_SO_FAR:
             books = balanced(replace(stretch, process=weighed(stretch.start)))
             for leak in books.leaks:
                 if (leak.holder or leak.start >= imported_at) and _is_new_height(leak, books):
