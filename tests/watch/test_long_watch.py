@@ -50,6 +50,8 @@ class Watch:
                 parts = {2: every * (1 - share), 3: every * share}
                 self.history.add_samples({((line(n),), True): parts[n] for n in parts})
             self.subject.judge_memory()
+            if slow_share and self.now % 30 == 0:
+                self.subject.judge_time(self.sources)
             self.told += self.assessor.news([self.subject], self.now)
         self.subject.judge_time(self.sources)
         return self.assessor.result([self.subject], self.now, has_finished=False)
@@ -101,9 +103,10 @@ def test_too_short_a_watch_is_not_ok():
 @pytest.mark.parametrize(
     ("rate", "share", "verdict"),
     [
-        (300, lambda now: now / (now + 300), "grows"),
-        (0, lambda now: now / (now + 300), "inconclusive"),
+        (300, lambda now: now / (now + 200), "grows"),
+        (0, lambda now: now / (now + 200), "inconclusive"),
         (300, lambda now: 0.2 + 0.6 * (now > 300), "ok"),
+        (300, lambda now: min(0.7, max(0.01, (now - 100) / 100)), "ok"),
         (300, lambda now: 0.5, "ok"),
     ],
 )

@@ -27,7 +27,7 @@ _FIRST_WAIT, _LONGEST_WAIT, _READINGS_SO_FAR = 0.1, 0.5, 100
 _SHARE_OF_RISE, _LEAST_GAIN, _SHARE_OF_AGE, _LONGEST_GAP = 1 / 8, 5e5, 1 / 2, 300
 _PAUSES_WHILE_RISING, _PAUSES, _SHORTEST_GAP = 60, 500, 0.4
 _SHORTEST_LOOK, _LONGEST_LOOK, _BYTES_IN_A_LOOK, _LONGEST_NATIVE_LOOK = 3.0, 300.0, 16e6, 30.0
-LEAST_QUIET = 5.0
+_LEAST_QUIET, _NEARLY_ALL = 5.0, 0.9
 
 
 @dataclass
@@ -142,24 +142,29 @@ class Subject:
             concern.seen_at, concern.level = now, history.level
 
     def judge_time(self, sources: Sources) -> None:
-        """There is no second run, so a slowdown must be tied to what grows, or have doubled the
-        job's time. Once it is tied it stands, for the line soon has all of the time."""
-        found, holder = slowdown_of_late(self.history.process, sources), None
+        """A slowdown must be tied to what grows, or have doubled the job's time. One that is tied
+        stands until it has been still for as long, or for good once too little else is sampled."""
+        found, holder = (
+            slowdown_of_late(self.history.process, sources, self.history.imported_at),
+            None,
+        )
         self._slowed_for = found.steps.seconds if found else math.inf
         if found:
             start, end = found.steps.start, found.steps.end
             grown = holders_between(self.history.weighed_since(start), start, end)
-            filling = [h for h in grown if (h.marks or not h.is_rebound) and not h.heap_path.limit]
+            filling = [h for h in grown if h.trend and h.trend.goes_on and not h.heap_path.limit]
             holder = next(iter(named_by(found, filling, sources)), None)
             found = found if holder or found.trend.rise > found.trend.level / 2 else None
-        if holder or not self.slow_holder:
+        last = self.slow_holder and self.slowdown
+        is_recent = last and self.history.now - last.steps.end < last.steps.seconds
+        if holder or not (is_recent or (last and last.shares[1] > _NEARLY_ALL)):
             self.slowdown, self.slow_holder = found, holder
 
     def has_stopped(self, concern: Concern, now: float) -> bool:
         quiet = now - concern.seen_at
         gained = 0 if self.has_ended else self.history.level - concern.level
         is_behind = gained < concern.leak.bytes_per_second * quiet / 2
-        return quiet > max(LEAST_QUIET, concern.lasted / 10) and is_behind
+        return quiet > max(_LEAST_QUIET, concern.lasted / 10) and is_behind
 
     def is_looked_at(self, concern: Concern) -> bool:
         return concern.looks >= concern.looks_needed or self.has_ended

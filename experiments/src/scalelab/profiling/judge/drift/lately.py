@@ -106,11 +106,14 @@ def _is_new_height(leak: Growth, books: Books) -> bool:
     return after - before >= leak.rise / 2
 
 
-def slowdown_of_late(process: Process, sources: Sources) -> Slowdown | None:
-    """A line that takes ever longer beside the rest of the job, which stands in for its steps."""
+def slowdown_of_late(process: Process, sources: Sources, imported_at: float) -> Slowdown | None:
+    """A line that takes ever longer beside the rest of the job, which stands in for its steps.
+
+    There is no second run, so it must show in each half alone. A change of phase shows in one.
+    """
     paths = Paths(sources)
     keys = [paths.of(process, stack) for stack in process.stacks]
-    for stretch in reversed([*stretches(process)]):
+    for stretch in reversed([*stretches(process, imported_at)]):
         sampled = [r for r in process.readings if r.seconds >= stretch.start and r.stacks]
         if len(sampled) < _LEAST_SAMPLED_READINGS:
             continue
@@ -130,7 +133,13 @@ def slowdown_of_late(process: Process, sources: Sources) -> Slowdown | None:
         done = (1 + round(1000 * seconds) for seconds in accumulate(rests))
         steps = Steps(0, [replace(r, counts={0: n}) for r, n in zip(sampled, done, strict=True)])
         found = find_slowdown(process, steps, sources)
-        if found and found.trend.goes_on:
+        middle = len(sampled) // 2
+        halves = (Steps(0, half) for half in (steps.readings[:middle], steps.readings[middle:]))
+        if (
+            found
+            and found.trend.goes_on
+            and all(find_slowdown(process, h, sources) for h in halves)
+        ):
             return found
     return None
 
