@@ -91,20 +91,7 @@ profile_options = $(call option,--experiment,EXPERIMENT) $(call option,--dataset
 .PHONY: help env lock env-check profile watch view recover pipeline pipelines split resolver reproduce report ready
 .PHONY: predict run name unname pack unpack sweep restore space
 
-help: ## Print these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
-
-env: ## Build .venv from the locks, or repair it [VENV=name] [PYTHON=]
-	@$(BOOTSTRAP) sync $(call option,--venv,VENV) $(source_option)
-
-lock: ## Recompile the locks whose inputs changed [UPGRADE=package]
-	@$(BOOTSTRAP) lock $(call option,--venv,VENV) $(call option,--upgrade,UPGRADE)
-
-env-check: ## Compare .venv with the locks, and the locks with their inputs
-	@$(BOOTSTRAP) check $(call option,--venv,VENV)
-
-ready:
-	@$(BOOTSTRAP) ensure $(source_option)
+##@ Start here
 
 profile: ready ## Name the line that leaks or slows down [SCRIPT= | MODULE= | EXPERIMENT= | DATASET=] [SIZES=a,b] [STEPS= | SECONDS=]
 	@$(SCALELAB) profile $(profile_options) -- $(if $(value MODULE),-m $(call text,MODULE)) $(call text,SCRIPT)
@@ -114,17 +101,21 @@ watch: ready ## Run the real job, or join it, and say when something grows: SCRI
 	  $(call option,--python,INTERPRETER) $(call option,--pid,PID) $(call option,--seconds,SECONDS) \
 	  -- $(if $(value MODULE),-m $(call text,MODULE)) $(call text,SCRIPT)
 
-view: ready ## Open the latest profile in SnakeViz [RUN=]
-	@$(SCALELAB) view $(results_options) -- $(call text,RUN)
-
-recover: ready ## Free the room that a killed profile's private files take
-	@$(SCALELAB) recover
-
 pipeline: ready ## Run the pipeline on one dataset [DATASET=] [TARGET=] [PARAMS='seed=1'] [NAME=]
 	@$(SCALELAB) pipeline $(pipeline_options) -- $(call text,DATASET)
 
+report: ready ## List every run in results/index.html
+	@$(SCALELAB) report $(results_options)
+
+##@ Many datasets, settings and scripts
+
 pipelines: ready ## Run it on every dataset that changed [DATASETS='glob'] [JOBS=] [SCHEDULER=] [FORCE=1] [DRY_RUN=1]
 	@$(SCALELAB) pipeline $(pipeline_options) $(or $(call option,--match,DATASETS),--all) \
+	  $(call option,--jobs,JOBS) $(call option,--scheduler,SCHEDULER)
+
+sweep: ready ## Run every combination and compare: PARAMS='seed=0,1,2 a=1,2' [DATASETS='glob' | EXPERIMENT=] [METRIC=] [JOBS=]
+	@$(SCALELAB) sweep $(pipeline_options) $(call option,--match,DATASETS) \
+	  $(call option,--experiment,EXPERIMENT) $(call option,--metric,METRIC) $(call option,--goal,GOAL) \
 	  $(call option,--jobs,JOBS) $(call option,--scheduler,SCHEDULER)
 
 predict: ready ## Score a new file with a dataset's model: DATASET= INPUT= OUTPUT= [RUN=]
@@ -133,28 +124,29 @@ predict: ready ## Score a new file with a dataset's model: DATASET= INPUT= OUTPU
 	  $(call option,--trial,TRIAL) $(call option,--read,READ) \
 	  $(call option,--python,INTERPRETER) -- $(call text,DATASET)
 
-sweep: ready ## Run every combination and compare: PARAMS='seed=0,1,2 a=1,2' [DATASETS='glob' | EXPERIMENT=] [METRIC=] [JOBS=]
-	@$(SCALELAB) sweep $(pipeline_options) $(call option,--match,DATASETS) \
-	  $(call option,--experiment,EXPERIMENT) $(call option,--metric,METRIC) $(call option,--goal,GOAL) \
-	  $(call option,--jobs,JOBS) $(call option,--scheduler,SCHEDULER)
-
-restore: ready ## Bring back a run's outputs, and print the settings that made them: RUN= [DATASET=] [TRIAL=]
-	@$(SCALELAB) restore $(results_options) $(call option,--data-dir,DATA_DIR) \
-	  $(call option,--dataset,DATASET) $(call option,--trial,TRIAL) -- $(call text,RUN)
-
-space: ready ## Show the room that kept outputs take [PRUNE=1 frees it, sparing named runs] [KEEP=]
-	@$(SCALELAB) space $(results_options) $(call switch,--prune,PRUNE) $(call option,--keep,KEEP)
-
 split: ready ## Cut a dataset into groups: SOURCE= BY= [EDGES=a,b,c | EVERY=year]
 	@$(SCALELAB) split $(data_options) $(call option,--by,BY) $(call option,--edges,EDGES) \
 	  $(call option,--every,EVERY) -- $(call text,SOURCE)
+
+run: ready ## Run any script once, and record it: EXPERIMENT= [PARAMS='a=1 b=2'] [NAME=]
+	@$(SCALELAB) run $(results_options) $(call option,--params,PARAMS) $(name_option) -- $(call text,EXPERIMENT)
 
 resolver: ready ## Run the pip resolver experiment, or trace your own [REQUIREMENTS=file]
 	@$(SCALELAB) resolver $(results_options) $(call option,--requirements,REQUIREMENTS) \
 	  $(call option,--python,INTERPRETER) $(call option,--timeout,TIMEOUT)
 
-run: ready ## Run any script once, and record it: EXPERIMENT= [PARAMS='a=1 b=2'] [NAME=]
-	@$(SCALELAB) run $(results_options) $(call option,--params,PARAMS) $(name_option) -- $(call text,EXPERIMENT)
+##@ Your runs
+
+view: ready ## Open the latest profile in SnakeViz [RUN=]
+	@$(SCALELAB) view $(results_options) -- $(call text,RUN)
+
+reproduce: ready ## Run a recorded run again and compare: RUN= [CODE=recorded] [NETWORK=1]
+	@$(SCALELAB) reproduce $(call option,--code,CODE) $(results_options) $(risk_options) $(call option,--params,PARAMS) \
+	  $(call option,--python,INTERPRETER) -- $(call text,RUN)
+
+restore: ready ## Bring back a run's outputs, and print the settings that made them: RUN= [DATASET=] [TRIAL=]
+	@$(SCALELAB) restore $(results_options) $(call option,--data-dir,DATA_DIR) \
+	  $(call option,--dataset,DATASET) $(call option,--trial,TRIAL) -- $(call text,RUN)
 
 name: ready ## Name a run, so that RUN= takes the name and pruning spares it: RUN= NAME=
 	@$(SCALELAB) name $(results_options) $(name_option) -- $(call text,RUN)
@@ -169,11 +161,28 @@ pack: ready ## Put a run in one zip file, for a colleague: RUN= [WITH_DATA=1] [O
 unpack: ready ## Add a packed run to your own: INPUT=
 	@$(SCALELAB) unpack $(results_options) -- $(call text,INPUT)
 
-reproduce: ready ## Run a recorded run again and compare: RUN= [CODE=recorded] [NETWORK=1]
-	@$(SCALELAB) reproduce $(call option,--code,CODE) $(results_options) $(risk_options) $(call option,--params,PARAMS) \
-	  $(call option,--python,INTERPRETER) -- $(call text,RUN)
+space: ready ## Show the room that kept outputs take [PRUNE=1 frees it, sparing named runs] [KEEP=]
+	@$(SCALELAB) space $(results_options) $(call switch,--prune,PRUNE) $(call option,--keep,KEEP)
 
-report: ready ## List every run in results/index.html
-	@$(SCALELAB) report $(results_options)
+recover: ready ## Free the room that a killed profile's private files take
+	@$(SCALELAB) recover
+
+##@ The environment, which builds itself
+
+env: ## Build .venv from the locks, or repair it [VENV=name] [PYTHON=]
+	@$(BOOTSTRAP) sync $(call option,--venv,VENV) $(source_option)
+
+lock: ## Recompile the locks whose inputs changed [UPGRADE=package]
+	@$(BOOTSTRAP) lock $(call option,--venv,VENV) $(call option,--upgrade,UPGRADE)
+
+env-check: ## Compare .venv with the locks, and the locks with their inputs
+	@$(BOOTSTRAP) check $(call option,--venv,VENV)
+
+help: ## Print these targets
+	@awk -F ':.*## ' '/^##@ / {printf "%s%s\n", gap, substr($$0, 5); gap = "\n"} \
+	  /^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+ready:
+	@$(BOOTSTRAP) ensure $(source_option)
 
 -include tests/development.mk

@@ -1,6 +1,8 @@
 # Targets for working on scalelab itself. A workspace from `scalelab new` does not have them.
 .PHONY: test lint bench browser
 
+##@ Working on scalelab
+
 test: ready browser ## Run the tests
 	@$(BIN)/pytest -n 2 --dist loadfile
 

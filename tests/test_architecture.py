@@ -50,7 +50,7 @@ MAY_IMPORT = {
     "scalelab_env": set(),
 }
 EXTRAS = {
-    *("chardet", "dask", "distributed", "filelock", "kedro", "kedro_datasets"),
+    *("chardet", "dask", "distributed", "kedro", "kedro_datasets"),
     *("numpy", "openpyxl", "pandas", "pyarrow", "sklearn", "torch"),
 }
 

@@ -13,6 +13,12 @@ from scalelab.errors import BadInputError
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
+_EXTRAS = {
+    "pipeline": ["chardet", "kedro", "pandas", "pyarrow"],
+    "train": ["torch"],
+    "dask": ["distributed"],
+}
+
 ResultsDir = Annotated[
     Path | None, typer.Option(help="Where runs are kept.", show_default="results")
 ]
@@ -31,6 +37,7 @@ DataDir = Annotated[
 ]
 
 
-def require_extra(extra: str, *modules: str) -> None:
-    if not all(map(find_spec, modules)):
+def require_extra(extra: str, only: str | None = None) -> None:
+    """With `only`, that is the one module of it that is needed."""
+    if not all(map(find_spec, [only] if only else _EXTRAS[extra])):
         raise BadInputError(f"This needs the extra `{extra}`: pip install 'scalelab[{extra}]'")

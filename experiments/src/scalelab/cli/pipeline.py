@@ -98,14 +98,9 @@ def pipeline(
 
 
 def require_pipeline(python: Path | None, scheduler: str | None) -> None:
-    require_extra(
-        "pipeline",
-        "chardet",
-        "filelock",
-        *(() if python else ("kedro", "pandas", "pyarrow")),
-    )
+    require_extra("pipeline", only="chardet" if python else None)
     if scheduler:
-        require_extra("dask", "distributed")
+        require_extra("dask")
 
 
 def _show(batch: Batch, request: Request, alone: bool) -> None:

@@ -1,11 +1,11 @@
 """`scalelab predict`: score a new file with a dataset's model."""
 
-import re
 import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from packaging.version import Version
 
 from scalelab.cli.console import DataDir, ProjectDir, ResultsDir, err, out
 from scalelab.cli.pipeline import Python, require_pipeline
@@ -69,16 +69,12 @@ def _score_in(python: Path, project: Project, order: Order) -> Written:
     missing = [
         f"'{name}>={least}'"
         for name, least in _READER_NEEDS.items()
-        if _release(installed.get(name, "")) < _release(least)
+        if Version(installed.get(name, "0")) < Version(least)
     ]
     if missing:
         raise BadInputError(f"To read the table, {python} needs: pip install {' '.join(missing)}")
     with LocalPool(1) as pool:
         return pool.call(score_file, project, order)
-
-
-def _release(version: str) -> list[int]:
-    return [*map(int, re.findall(r"\d+", version))]
 
 
 def _as_pipeline_run(run: Run, trial: int | None) -> Run:

@@ -31,7 +31,7 @@ def experiment_job(name: str, options: dict[str, Any]) -> Job:
     requirements = None if "python" in options else experiment.requirements
     options = {**options, **_pinned_python(requirements)}
     if name == DEFAULT_EXPERIMENT and "python" not in options:
-        require_extra("train", "torch")
+        require_extra("train")
     variants = {name: replace(request, **options) for name, request in experiment.variants.items()}
     settings = {"requirements": requirements}
     return Job(folder.name, variants, settings, settings_files=[folder / SETTINGS_FILE])
@@ -45,7 +45,7 @@ def dataset_job(
     target: str | None,
     options: dict[str, Any],
 ) -> Iterator[Job]:
-    require_extra("pipeline", "kedro", "pandas", "pyarrow", "filelock", "chardet")
+    require_extra("pipeline")
     from scalelab.datasets.project import find_project
     from scalelab.datasets.scratch import sampled_pipeline
 

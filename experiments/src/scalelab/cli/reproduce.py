@@ -45,7 +45,7 @@ def reproduce(
             "A watched job was the real one, so it is not run again. Try `make run`."
         )
     if kind.extra:
-        require_extra(*kind.extra)
+        require_extra(kind.extra)
     err.print(f"Running {found.record['id']} again, in scratch folders.", soft_wrap=True)
     secrets = {key: unquoted(text) for key, text in parse_params(params).items()}
     rerun = resolve_name(kind.rerun)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from scalelab.cli.console import DataDir, ResultsDir, WhichRun, err, out, require_extra
+from scalelab.cli.console import DataDir, ResultsDir, WhichRun, err, out
 from scalelab.datasets import restore as restoring
 from scalelab.errors import ScalelabError
 from scalelab.reports.pipelines import show_rescued
@@ -21,7 +21,6 @@ def restore(
     results_dir: ResultsDir = None,
 ) -> None:
     """Bring back a run's outputs, and print the settings that made them."""
-    require_extra("pipeline", "filelock")
     found = find_run(results_dir or default_results_dir(), run)
     with reading(found):
         entries = restoring.chosen_entries(found, dataset, trial)

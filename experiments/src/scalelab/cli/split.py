@@ -37,7 +37,7 @@ def split(
     project: ProjectDir = None,
 ) -> None:
     """Cut a dataset into one dataset a range, period or value."""
-    require_extra("pipeline", "kedro", "pandas", "pyarrow", "filelock", "chardet")
+    require_extra("pipeline")
     from scalelab.datasets.split.cut import split_dataset
 
     edge_list = [edge.strip() for edge in edges.split(",")] if edges else None

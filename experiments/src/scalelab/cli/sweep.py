@@ -80,7 +80,7 @@ def sweep(
                 found = load_script_experiment(experiment)
                 typed = {k: [typed_params({k: t}, found.params)[k] for t in grid[k]] for k in grid}
                 if scheduler:
-                    require_extra("dask", "distributed")
+                    require_extra("dask")
                 run = sweep_script(
                     found,
                     typed,

@@ -113,10 +113,11 @@ def _source_copy(job: Job, sha256: str) -> Path:
 
 
 @cache
-def _meaning(file: Path, sha256: str) -> str | None:
-    from scalelab.datasets.reuse.syntax import meaning  # A run with nothing to do parses nothing.
+def _syntax_digest_of(file: Path, sha256: str) -> str | None:
+    from scalelab.datasets.reuse.syntax import syntax_digest  # An idle run parses nothing.
 
-    return meaning(file.read_bytes()) if sha256 and digest_or_blank(file) == sha256 else None
+    is_unchanged = sha256 and digest_or_blank(file) == sha256
+    return syntax_digest(file.read_bytes()) if is_unchanged else None
 
 
 def _changes(job: Job, stamp: Stamp, variables: Mapping[str, str]) -> list[str]:
@@ -169,9 +170,9 @@ def _changed_code(job: Job, stamp: Stamp) -> list[str]:
     now = job.recipe["code"] | {p: job.project.digest(_file(job, p)) or old for p, old in outside}
 
     def means_the_same(path: str) -> bool:
-        known = path in then and _meaning(_source_copy(job, then[path]), then[path])
+        known = path in then and _syntax_digest_of(_source_copy(job, then[path]), then[path])
         source = Path(job.project.frozen.source(_file(job, path)))
-        return bool(known) and _meaning(source, now.get(path, "")) == known
+        return bool(known) and _syntax_digest_of(source, now.get(path, "")) == known
 
     return [path for path in _differing(then, now) if not means_the_same(path)]
 

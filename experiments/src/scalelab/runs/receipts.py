@@ -1,6 +1,5 @@
 """The store of finished work: a receipt under its key says what it looked at and what it made."""
 
-import fcntl
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,13 +31,10 @@ class Receipts:
     @contextmanager
     def making(self, key: str) -> Iterator[None]:
         """Trials that share a node wait for the first, and then find its receipt."""
-        self._file(key).parent.mkdir(parents=True, exist_ok=True)
-        with self._file(key).with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            try:
-                yield
-            finally:
-                fcntl.flock(lock, fcntl.LOCK_UN)  # A process that the node forked shares the lock.
+        from filelock import FileLock  # Slow to import, and a run with nothing to do takes no lock.
+
+        with FileLock(self._file(key).with_suffix(".lock")):
+            yield
 
     def _file(self, key: str) -> Path:
         return self.kept.folder / RECEIPTS_FOLDER / f"{key}.json"

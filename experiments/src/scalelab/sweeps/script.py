@@ -1,6 +1,5 @@
 """A sweep of a plain script. A finished trial waits beside the kept outputs until all are done."""
 
-import fcntl
 import shutil
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -10,6 +9,8 @@ from pathlib import Path
 from secrets import token_hex
 from threading import Event
 from typing import Any, NamedTuple
+
+from filelock import FileLock, Timeout
 
 from scalelab.datasets.batch.dispatch import Observer
 from scalelab.datasets.batch.pool import usable_cores
@@ -149,12 +150,11 @@ def run_trial(trial: ScriptTrial) -> Attempt:
 
 @contextmanager
 def _alone(folder: Path) -> Iterator[Path]:
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise BadInputError("Another sweep of this experiment is running.") from None
+    try:
+        held = FileLock(folder / "lock", blocking=False).acquire()
+    except Timeout:
+        raise BadInputError("Another sweep of this experiment is running.") from None
+    with held:
         yield folder
 
 

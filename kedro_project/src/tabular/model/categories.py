@@ -22,11 +22,11 @@ def as_in_training(
     labels: "pd.Series[str]", known: list[str], by_pandas: bool = True
 ) -> "pd.Series[str]":
     """20 is the code 020, 1 is True, and a gap left by pandas is None, if training had that."""
-    spellings = pd.Series(known, [*map(_meaning, known)], dtype=object)
+    spellings = pd.Series(known, [*map(_normal_form, known)], dtype=object)
     spelt = spellings[~spellings.index.duplicated(keep=False)]
     new = labels[labels.notna() & ~labels.isin(known)].unique()
     labels = labels.replace(
-        {each: spelt[_meaning(each)] for each in new if _meaning(each) in spelt}
+        {each: spelt[_normal_form(each)] for each in new if _normal_form(each) in spelt}
     )
     lost = [word for word in _LOST_BY_PANDAS if word in known]
     if by_pandas and len(lost) == 1 and labels.isna().any() and not (labels == lost[0]).any():
@@ -47,7 +47,7 @@ def as_in_training(
     return labels
 
 
-def _meaning(label: str) -> str:
+def _normal_form(label: str) -> str:
     try:
         return str(float(label)) if len(label) < 16 else fold(label)
     except ValueError:

@@ -14,7 +14,7 @@ _QUANTILES = 64
 _REACH = 6  # standard deviations: how far a value may lie out, if no training row lay further
 
 
-class Scale(TypedDict):
+class ColumnScaler(TypedDict):
     mean: float
     spread: float
     quantiles: list[float]
@@ -29,7 +29,7 @@ class Encoded(NamedTuple):
 
 @dataclass(frozen=True)
 class Preprocessing:
-    scales: dict[str, Scale]
+    scales: dict[str, ColumnScaler]
     categories: dict[str, list[str]]
     notes: list[str]
 
@@ -100,9 +100,9 @@ class Preprocessing:
         )
 
 
-def _fit_scale(numbers: np.ndarray) -> Scale:
+def _fit_scale(numbers: np.ndarray) -> ColumnScaler:
     known = numbers[~np.isnan(numbers)]
-    return Scale(
+    return ColumnScaler(
         mean=float(known.mean()),
         spread=float(known.std()) or 1.0,
         quantiles=np.quantile(known, np.linspace(0, 1, _QUANTILES + 1)).tolist(),

@@ -23,11 +23,13 @@ ForkingPickler.register(PosixPath, lambda path: (as_path, (str(path),)))
 
 def packages_of(python: Path) -> dict[str, str]:
     """The versions in an environment, which must be able to run a worker."""
+    from packaging.version import Version  # A worker imports this module too, and may lack it.
+
     found = inspect_interpreter(python)
-    if tuple(map(int, found.version.split(".")[:2])) < _OLDEST_PYTHON:
+    if Version(found.version.rstrip("+")).release < _OLDEST_PYTHON:
         raise BadInputError(f"{python} is Python {found.version}, and it takes 3.11 or later.")
     kedro = found.packages.get("kedro")
-    if kedro is None or kedro.startswith("0."):
+    if kedro is None or Version(kedro).major < 1:
         has = f"Kedro {kedro}" if kedro else "no Kedro"
         raise BadInputError(f"{python} has {has}, and it takes Kedro 1.0 or later.")
     return {"python": found.version, **found.packages}

@@ -14,7 +14,7 @@ from kedro.pipeline.node import Node
 from scalelab.datasets.jobs import Job
 from scalelab.datasets.project import Project, is_named
 from scalelab.datasets.reuse.reach import Reach
-from scalelab.datasets.reuse.syntax import meaning
+from scalelab.datasets.reuse.syntax import syntax_digest
 from scalelab.datasets.reuse.values import fingerprint
 from scalelab.datasets.worker.session import open_project
 from scalelab.inputs.digests import combined, digest
@@ -148,7 +148,10 @@ def _all_source(project: Project) -> bytes:
 def _all_code(project: Project) -> str:
     files = project.code_files()
     return combined(
-        [(project.from_root(file), meaning(file.read_bytes()) or digest(file)) for file in files]
+        [
+            (project.from_root(file), syntax_digest(file.read_bytes()) or digest(file))
+            for file in files
+        ]
     )
 
 

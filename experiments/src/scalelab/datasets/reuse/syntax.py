@@ -34,7 +34,7 @@ def parse(source: bytes) -> ast.Module:
     return tree
 
 
-def meaning(source: bytes) -> str | None:
+def syntax_digest(source: bytes) -> str | None:
     """A digest that no comment, docstring or reformatting changes. None if it is not Python."""
     try:
         return _digest(parse(source))

@@ -2,8 +2,13 @@
 
 import math
 
-from scalelab.profiling.judge.constants import CARRIES, LEAST_REPEATS, PICKED_SHARE, SHARE_OF_RUN
+from scalelab.profiling.judge.lines import CARRIES
+from scalelab.profiling.judge.sizes.comparison import SHARE_OF_RUN
+from scalelab.profiling.judge.sizes.expectation import LEAST_REPEATS
 from scalelab.profiling.recorder.recording import Gradients, Pick
+
+PICKED_SHARE = 1 / 8
+"""At one size, a step that takes no more of a tensor than this has taken a batch of it."""
 
 _FLOAT_BYTES = 4
 

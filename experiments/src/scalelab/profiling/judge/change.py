@@ -7,17 +7,17 @@ from itertools import product
 from operator import attrgetter
 from statistics import NormalDist, median
 
-from scalelab.profiling.judge.constants import (
-    CHANGE_CHANCE,
-    LEAST_SAMPLES,
-    SLOWDOWN,
-)
 from scalelab.profiling.judge.drift.books import LEAST_RISE, LEAST_RISE_SO_FAR, books_of
+from scalelab.profiling.judge.drift.slowdowns import SLOWDOWN
 from scalelab.profiling.judge.pace import Pace
+from scalelab.profiling.judge.sizes.comparison import LEAST_SAMPLES
 from scalelab.profiling.judge.trend import trend_of
 from scalelab.profiling.model.edit import Edit, Part
 from scalelab.profiling.model.recording import Measurement
 from scalelab.profiling.recorder.recording import Stack
+
+CHANGE_CHANCE = 0.002
+"""Two versions are tested line by line, and again after each round, so chance must be this low."""
 
 Runs = tuple[list[Measurement], list[Measurement]]
 

@@ -7,13 +7,15 @@ from collections.abc import Callable
 from itertools import takewhile
 from pathlib import Path
 
-from scalelab.profiling.judge.constants import CARRIES
 from scalelab.profiling.model.result import LibraryFrame, Line
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.model.tree import Key, Node
 from scalelab.profiling.recorder.ownership import PACKAGE_FOLDERS
 from scalelab.profiling.recorder.recording import Frame
 from scalelab.reports.paths import short_path
+
+CARRIES = 0.5
+"""A part stands for the whole, in blame, if it has this much of the excess."""
 
 
 def line_at(sources: Sources, file: str, line: int) -> Line:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from scalelab.profiling.judge import causes
 from scalelab.profiling.judge.batches import wasteful_picks
-from scalelab.profiling.judge.constants import LEAST_STEPS
 from scalelab.profiling.judge.drift.answer import drift_in
 from scalelab.profiling.judge.drift.summary import add_books, course
 from scalelab.profiling.judge.flame import flame
@@ -19,6 +18,7 @@ from scalelab.profiling.model.recording import Recording
 from scalelab.profiling.model.result import Evidence, Expectation, Finding, Line, Result, Verdict
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.recorder.recording import BACKWARD, Process
+from scalelab.profiling.recorder.steps.election import LEAST_STEPS
 from scalelab.profiling.request import Request
 
 NOT_SAMPLED = "The script took over SIGPROF, by which it is sampled. Turn its own profiler off."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from scalelab.profiling.judge.constants import SHARE_OF_RUN
+from scalelab.profiling.judge.sizes.comparison import SHARE_OF_RUN
 from scalelab.profiling.model.recording import Measurement
 from scalelab.profiling.recorder.recording import Process, Stack
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scalelab.errors import ScriptFailedError
-from scalelab.profiling.judge.constants import SHARE_OF_RUN
+from scalelab.profiling.judge.sizes.comparison import SHARE_OF_RUN
 from scalelab.profiling.measure.weighings import add_weighings
 from scalelab.profiling.model.recording import Ending, Measurement, Purpose
 from scalelab.profiling.recorder.protocol import (

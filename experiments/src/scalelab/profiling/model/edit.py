@@ -32,7 +32,9 @@ class Edit:
             sorted(set(each.statements(file).values()), key=lambda s: s.line)
             for each in self.sources
         )
-        matcher = difflib.SequenceMatcher(None, [*map(_meaning, old)], [*map(_meaning, new)], False)
+        matcher = difflib.SequenceMatcher(
+            None, [*map(_normal_form, old)], [*map(_normal_form, new)], False
+        )
         for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
             gone, come = old[old_start:old_end], new[new_start:new_end]
             if tag == "equal":
@@ -49,7 +51,7 @@ class Edit:
             self.hunks.append(hunk)
 
 
-def _meaning(statement: Statement) -> str:
+def _normal_form(statement: Statement) -> str:
     """Without its layout and comments, and with how deep in loops it lies."""
     names = (
         ast.dump(part) if isinstance(part, ast.expr) else type(part).__name__

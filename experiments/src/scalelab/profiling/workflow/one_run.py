@@ -1,7 +1,7 @@
 """Runs a script once, on its real data, and follows its steps."""
 
-from scalelab.profiling.judge.constants import LEAST_STEPS
 from scalelab.profiling.judge.one_run import assess_steps, were_passes_missed
+from scalelab.profiling.recorder.steps.election import LEAST_STEPS
 from scalelab.profiling.request import DEFAULT_SECONDS
 from scalelab.profiling.workflow.diagnosis import Diagnosis, Runner
 from scalelab.profiling.workflow.following import CloserLook

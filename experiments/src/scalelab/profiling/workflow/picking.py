@@ -5,19 +5,15 @@ import time
 from dataclasses import replace
 
 from scalelab.errors import BadInputError
-from scalelab.profiling.judge.constants import (
-    CARRIES,
-    LEAST_SIZE_RATIO,
-    LEAST_STEPS,
-    RUN_NOISE,
-    STANDARD_ERRORS,
-)
-from scalelab.profiling.judge.sizes.answer import growth_ahead
+from scalelab.profiling.judge.lines import CARRIES
+from scalelab.profiling.judge.sizes.answer import LEAST_SIZE_RATIO, growth_ahead
+from scalelab.profiling.judge.sizes.growth import RUN_NOISE, STANDARD_ERRORS
 from scalelab.profiling.judge.steps import steps_of
 from scalelab.profiling.measure.outcome import Outcome
 from scalelab.profiling.model.recording import Measurement
 from scalelab.profiling.recorder.heap.usage import memory_limit
 from scalelab.profiling.recorder.recording import BACKWARD
+from scalelab.profiling.recorder.steps.election import LEAST_STEPS
 from scalelab.profiling.workflow.diagnosis import Diagnosis, Runner
 from scalelab.profiling.workflow.several_sizes import diagnose_sizes
 

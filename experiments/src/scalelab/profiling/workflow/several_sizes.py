@@ -4,10 +4,10 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from scalelab.profiling.judge.constants import SHARE_OF_RUN, SHARE_OF_STEPS
 from scalelab.profiling.judge.drift.slowdowns import find_slowdown
 from scalelab.profiling.judge.pace import starts_threads
 from scalelab.profiling.judge.sizes.answer import Assessment, assess_sizes
+from scalelab.profiling.judge.sizes.comparison import SHARE_OF_RUN, SHARE_OF_STEPS
 from scalelab.profiling.judge.steps import steps_of
 from scalelab.profiling.measure.outcome import Outcome
 from scalelab.profiling.model.recording import Measurement

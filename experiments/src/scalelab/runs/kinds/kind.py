@@ -41,8 +41,8 @@ class Kind:
     """Its way of measuring. Results may differ between two of those for that reason alone."""
     may_add_results: bool = False
     """Whether a result that the record lacks, such as a new node's output, is no difference."""
-    extra: tuple[str, ...] = ()
-    """The name of the extra that running it needs, and that extra's modules."""
+    extra: str | None = None
+    """The one that running it needs."""
     parts: Callable[[Record], list[Part]] = lambda record: []
     """Its metrics, the main one first, and all the settings that it ran with."""
     trials: Callable[[Record], list[Part]] = lambda record: []

@@ -91,5 +91,5 @@ KIND = Kind(
     headlines=_headlines,
     parts=_parts,
     may_add_results=True,
-    extra=("pipeline", "kedro", "pandas", "pyarrow", "filelock", "chardet"),
+    extra="pipeline",
 )

@@ -4,12 +4,12 @@ import ast
 
 from scalelab.profiling.judge import causes as by_size
 from scalelab.profiling.judge.causes import Cause
-from scalelab.profiling.judge.constants import SLOWDOWN
 from scalelab.profiling.judge.drift import causes
 from scalelab.profiling.judge.drift.holders import Holder
 from scalelab.profiling.judge.drift.inspected import Inspections, feeding_frames
 from scalelab.profiling.judge.drift.leak_findings import Doubt
 from scalelab.profiling.judge.drift.slowdowns import (
+    SLOWDOWN,
     Slowdown,
     find_slowdown,
     gain,

@@ -7,15 +7,17 @@ from itertools import pairwise
 from math import exp, log
 from statistics import median
 
-from scalelab.profiling.judge.constants import CARRIES, SLOWDOWN
 from scalelab.profiling.judge.drift.holders import Holder
-from scalelab.profiling.judge.lines import descend
+from scalelab.profiling.judge.lines import CARRIES, descend
 from scalelab.profiling.judge.sizes.expectation import is_backward
 from scalelab.profiling.judge.steps import Steps, after_warm_up
 from scalelab.profiling.judge.trend import Point, Trend, is_one_jump, trend_of
 from scalelab.profiling.model.source import Sources, Statement
 from scalelab.profiling.model.tree import Amount, Key, Node, Paths
 from scalelab.profiling.recorder.recording import Process, Reading
+
+SLOWDOWN = 0.2
+"""A slowdown matters once it is this much of a late step."""
 
 _STRETCHES = 12
 

@@ -5,22 +5,19 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from scalelab.profiling.judge import causes
-from scalelab.profiling.judge.constants import (
-    LEAST_REPEATS,
-    LEAST_SAMPLES,
-    LEAST_SIZE_RATIO,
-    LEAST_STEPS,
-    SHARE_OF_RUN,
-    SHARE_OF_STEPS,
-)
 from scalelab.profiling.judge.drift.answer import drift_in
 from scalelab.profiling.judge.drift.books import LEAST_RISE
 from scalelab.profiling.judge.flame import flame
 from scalelab.profiling.judge.lines import descend, line_at
 from scalelab.profiling.judge.one_run import NOT_SAMPLED
 from scalelab.profiling.judge.ranks import straggler_notes
-from scalelab.profiling.judge.sizes.comparison import Comparison
-from scalelab.profiling.judge.sizes.expectation import FULL_BATCH, uses_all_rows
+from scalelab.profiling.judge.sizes.comparison import (
+    LEAST_SAMPLES,
+    SHARE_OF_RUN,
+    SHARE_OF_STEPS,
+    Comparison,
+)
+from scalelab.profiling.judge.sizes.expectation import FULL_BATCH, LEAST_REPEATS, uses_all_rows
 from scalelab.profiling.judge.sizes.findings import Explained, explain_growth
 from scalelab.profiling.judge.sizes.growth import Growth, Judgement, Measure, judge
 from scalelab.profiling.judge.time_spent import hot_lines, phases
@@ -29,7 +26,11 @@ from scalelab.profiling.model.result import Evidence, Expectation, Finding, Line
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.recorder.protocol import Change, Mode
 from scalelab.profiling.recorder.recording import BACKWARD, Process, Site
+from scalelab.profiling.recorder.steps.election import LEAST_STEPS
 from scalelab.profiling.request import Request
+
+LEAST_SIZE_RATIO = 2
+"""Closer sizes can show a fault, but cannot clear a script."""
 
 _MOST_FINDINGS = 8
 

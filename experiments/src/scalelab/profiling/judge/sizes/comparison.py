@@ -3,10 +3,16 @@
 import math
 from dataclasses import dataclass
 
-from scalelab.profiling.judge.constants import MARGIN
 from scalelab.profiling.model.recording import Both, Measurement
 from scalelab.profiling.model.source import Sources, Statement
 from scalelab.profiling.recorder.recording import Operand, Site
+
+MARGIN = 0.5
+"""A count grows as size ** p. It has one factor more than expected once p is this much higher."""
+SHARE_OF_RUN, SHARE_OF_STEPS = 0.03, 0.15
+"""An excess matters if it is this much of the larger run and, within steps, of the steps."""
+LEAST_SAMPLES = 20
+"""A statement that takes fewer samples than this, about 20 ms, is too quick to be in doubt."""
 
 
 @dataclass

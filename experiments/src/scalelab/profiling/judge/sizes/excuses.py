@@ -8,10 +8,10 @@ import builtins
 import math
 from collections.abc import Callable
 
-from scalelab.profiling.judge.constants import LEAST_STEPS, MARGIN
-from scalelab.profiling.judge.sizes.comparison import Comparison
+from scalelab.profiling.judge.sizes.comparison import MARGIN, Comparison
 from scalelab.profiling.model.source import COMPREHENSIONS, FUNCTIONS, Statement, dotted_name
 from scalelab.profiling.recorder.recording import Site
+from scalelab.profiling.recorder.steps.election import LEAST_STEPS
 
 _DRAWS = {"randint", "integers", "choice", "choices", "sample", "randrange"}
 

@@ -5,20 +5,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from scalelab.profiling.judge.constants import (
-    COMMON_WORK,
-    LEAST_REPEATS,
-    LEAST_STEPS,
-    MARGIN,
-    RAREST_WORK,
-    SHARE_OF_RUN,
-)
-from scalelab.profiling.judge.sizes.comparison import Comparison
+from scalelab.profiling.judge.sizes.comparison import MARGIN, SHARE_OF_RUN, Comparison
 from scalelab.profiling.judge.sizes.excuses import Loop, excuse
 from scalelab.profiling.model.recording import Both, Measurement
 from scalelab.profiling.model.tree import Key, Paths
 from scalelab.profiling.recorder.recording import BACKWARD, TRIP_BITS, Pick, Process, Site, Stack
+from scalelab.profiling.recorder.steps.election import LEAST_STEPS
 from scalelab.profiling.request import Expect
+
+RAREST_WORK, COMMON_WORK = 1 / 25, 1 / 5
+"""Work in a smaller share of the steps than the first, such as validation, is no part of a step.
+Nor is work that happens only a few times, unless it is in the second share of them."""
+LEAST_REPEATS = 3
+"""The first trip is set-up, and it takes two more to see that something repeats."""
 
 FULL_BATCH = "every row enters the loss of each step, so this is full-batch training"
 

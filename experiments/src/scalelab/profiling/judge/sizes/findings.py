@@ -7,7 +7,6 @@ from itertools import pairwise
 from pathlib import Path
 
 from scalelab.profiling.judge import causes
-from scalelab.profiling.judge.constants import LEAST_STEPS
 from scalelab.profiling.judge.gradients import Origin, origins_of_growth
 from scalelab.profiling.judge.lines import callers, descend, library_chain, line_at
 from scalelab.profiling.judge.sizes.comparison import Comparison
@@ -19,6 +18,7 @@ from scalelab.profiling.model.result import Cost, Evidence, Finding, OperandSize
 from scalelab.profiling.model.source import Statement
 from scalelab.profiling.model.tree import Key, Node
 from scalelab.profiling.recorder.recording import Frame, Operand, Pass
+from scalelab.profiling.recorder.steps.election import LEAST_STEPS
 
 
 @dataclass

@@ -6,28 +6,37 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from scalelab.profiling.judge.constants import (
-    CACHE_MISS_SECONDS,
-    CACHE_NOISE,
-    INDIFFERENCE,
-    LEAST_EXCESS,
-    LEAST_STEPS,
+from scalelab.profiling.judge.pace import Pace
+from scalelab.profiling.judge.sizes.comparison import (
     MARGIN,
-    RUN_NOISE,
     SHARE_OF_RUN,
     SHARE_OF_STEPS,
-    STANDARD_ERRORS,
-    TIME_MARGINS,
-    WAITING,
+    Comparison,
 )
-from scalelab.profiling.judge.pace import Pace
-from scalelab.profiling.judge.sizes.comparison import Comparison
 from scalelab.profiling.judge.sizes.expectation import Steps, find_steps, stacks_of
 from scalelab.profiling.model.recording import Both
 from scalelab.profiling.model.source import Statement
 from scalelab.profiling.model.tree import Amount, Key, Node, Paths
 from scalelab.profiling.recorder.recording import Site, Stack
+from scalelab.profiling.recorder.steps.election import LEAST_STEPS
 from scalelab.profiling.request import Expect
+
+TIME_MARGINS, INDIFFERENCE = (0.45, 0.65), 0.15
+"""`MARGIN` for time, in a step and outside. A step's fixed cost lowers its p, and arrays that
+outgrow a cache raise that of linear work. An interval may reach this far across the boundary."""
+STANDARD_ERRORS = 2.0
+"""The half-width of an interval: about 95%."""
+RUN_NOISE = 0.14
+"""The standard deviation of a statement's CPU time from run to run, on a shared machine."""
+CACHE_NOISE = 0.07
+"""Larger data misses the cache more often. Repeats do not average that out."""
+CACHE_MISS_SECONDS = 2e-7
+"""What an item can cost more once the data has outgrown a cache, as a hash table does. A smaller
+excess leaves no time to go through all pairs of items."""
+LEAST_EXCESS = 0.02
+"""In seconds. Quick array operations whose data outgrows a cache give a smaller one."""
+WAITING = 0.5
+"""A stack that runs for less than this much of its idle time is a wait, and no work under load."""
 
 Measure = Literal["time", "bytes"]
 IsAllowed = Callable[[str, int], bool]
