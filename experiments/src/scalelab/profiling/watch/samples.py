@@ -17,7 +17,7 @@ Samples = dict[tuple[tuple[Frame, ...], bool], float]
 
 # Batches and their samples begin fine, so that a short job has enough of both.
 _SHORTEST_BATCH, _LONGEST_BATCH, _BATCHES_SO_FAR, _SAMPLES_A_BATCH = 1, 10, 40, 200
-_HIGHEST_RATE, _MOST_FAILURES = 100, 5
+_HIGHEST_RATE, _MOST_FAILURES, _REST = 100, 5, 60
 _FRAME = re.compile(r"(.*?) \((.*?)(?::(\d+))?\)")
 _NOT_SHOWN = re.compile(r"<frozen |.*/profiling/recorder/|.*/runpy\.py")
 
@@ -35,7 +35,8 @@ class Sampler:
 
     def begin(self, pid: int, age: float) -> None:
         """A batch, unless one is under way."""
-        if self._running or not self._program or self._failures >= _MOST_FAILURES:
+        is_resting = self.problem and time.monotonic() < self._began + _REST
+        if self._running or not self._program or is_resting:
             return
         seconds = min(max(_SHORTEST_BATCH, round(age / _BATCHES_SO_FAR)), _LONGEST_BATCH)
         rate = min(_HIGHEST_RATE, _SAMPLES_A_BATCH // seconds)
@@ -64,6 +65,7 @@ class Sampler:
             return {}
         text, self._failures = self._file.read_text(errors="replace"), 0
         self._file.unlink()
+        self.problem = None
         return parse_samples(text, self._pid, time.monotonic() - self._began, user_files)
 
     def stop(self) -> None:

@@ -179,7 +179,7 @@ class Watcher:
                 if lead.cells:  # the kernel mostly waits for the next cell
                     samples = {s: n for s, n in samples.items() if any(f.is_users for f in s[0])}
                 lead.add_samples(samples)
-                if not is_last:
+                if not is_last and is_running(lead.status.pid):
                     self._sampler.begin(lead.status.pid, lead.now)
 
     def _judge_memory(self) -> None:
