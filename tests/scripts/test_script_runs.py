@@ -206,7 +206,7 @@ def test_it_reproduces_without_touching_your_files(experiment, make, scalelab, t
 
 
 def test_a_full_disk_gets_a_sentence_and_keeps_the_scripts_files(experiment, monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     job = experiment("report(a=1)")

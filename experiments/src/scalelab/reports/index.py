@@ -96,7 +96,8 @@ def _facts(rows: Sequence[Row]) -> str:
 
     def listed(parts: list[Part]) -> list[list[Any]]:
         return [
-            [p.name, [*p.metrics.items()], number_of(p.settings), p.page, p.status] for p in parts
+            [p.name, [*p.metrics.items()], number_of(p.settings), p.page, p.status, p.seconds]
+            for p in parts
         ]
 
     runs = []

@@ -17,10 +17,16 @@ def flat(part: Part) -> Part:
         name: value[-1] if isinstance(value, list) and value else value
         for name, value in flatten(part.metrics).items()
     }
-    numbers = [(k, v) for k, v in last.items() if type(v) in (int, float) and math.isfinite(v)]
+    numbers = [(k, v) for k, v in last.items() if _is_number(v)]
     settings = {name: format_value(value) for name, value in flatten(part.settings).items()}
     page = quote(part.page, errors="replace") if part.page else None
-    return Part(str(part.name), dict(numbers[:_MOST_METRICS]), settings, page, str(part.status))
+    seconds = part.seconds if _is_number(part.seconds) else None
+    metrics = dict(numbers[:_MOST_METRICS])
+    return Part(str(part.name), metrics, settings, page, str(part.status), seconds)
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and math.isfinite(value)
 
 
 def named_values(parts: Iterable[Part]) -> list[dict[str, Any]]:

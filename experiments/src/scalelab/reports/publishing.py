@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -44,7 +45,8 @@ def write_run_page(
     is_live = bool(record.get("watching"))
     has_charts = has_charts or is_live
     if has_charts and not (folder / LIBRARY_FILE).exists() and (library := _library()):
-        share_library(library, folder)
+        with suppress(OSError):  # On a disk that is nearly full, the record matters more.
+            share_library(library, folder)
     page = render_scripted(
         template,
         [*["charts"] * has_charts, *scripts, "run", *["live"] * is_live],

@@ -26,6 +26,7 @@ class Part(NamedTuple):
     page: str | None = None
     """Its own, in the run's folder."""
     status: str = ""
+    seconds: float | None = None
 
 
 @dataclass(frozen=True)

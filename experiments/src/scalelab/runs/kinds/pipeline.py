@@ -79,6 +79,7 @@ def _parts(record: Record) -> list[Part]:
             given | entry.get("parameters", {}),
             entry.get("own_page"),
             entry["status"],
+            entry.get("seconds"),
         )
         for name, entry in record["datasets"].items()
     ]

@@ -63,6 +63,7 @@ def _trials(record: Record) -> list[Part]:
             trial["parameters"] or trial["params"],
             trial.get("own_page"),
             trial["status"],
+            trial.get("seconds"),
         )
         for trial in record["trials"]
     ]

@@ -13,8 +13,8 @@ const runs = facts.runs.map((run, at) => {
   const cells = [...everyRun[at].cells];
   const text = [run.id, ...cells.map((cell) => cell.textContent)].join(" ").toLowerCase();
   const whole = { run, cells, text, part: "", metrics: new Map(), parts: [], trials: [] };
-  const partRow = ([part, metrics, table, page, status]) => (
-    { ...whole, part, metrics: new Map(metrics), settings: tables[table], page, status, isPart: true, text: `${text} ${part.toLowerCase()}` });
+  const partRow = ([part, metrics, table, page, status, seconds]) => (
+    { ...whole, part, metrics: new Map(metrics), settings: tables[table], page, status, seconds, isPart: true, text: `${text} ${part.toLowerCase()}` });
   const parts = run.parts.map(partRow), trials = run.trials.map(partRow);
   return parts.length === 1 ? { ...parts[0], trials, isPart: false } : { ...whole, settings: commonSettings(parts), parts, trials };
 });
@@ -72,7 +72,7 @@ const FIXED = {
   started: (row) => row.run.started,
   run: (row) => `${row.run.title} ${row.part}`,
   result: (row) => (row.isPart ? row.status : row.cells[2].textContent.trim()),
-  seconds: (row) => row.run.seconds ?? undefined,
+  seconds: (row) => (row.isPart ? row : row.run).seconds ?? undefined,
   commit: (row) => row.run.commit || undefined,
 };
 const nameOf = (column) => column.slice(column.indexOf(":") + 1);
@@ -143,6 +143,7 @@ function tableRow(row, columns, differing) {
   if (row.part && row.part !== row.run.title) link.append(` › ${row.part}`);
   if (row.isPart) {
     link.href = linkOf(row);
+    seconds.textContent = row.seconds?.toFixed(1) ?? "";
     result.replaceChildren(element("span", { className: `badge ${facts.tones[row.status] ?? "unsure"}` }, row.status.replaceAll("_", " ")));
   }
   if (finest.length > 1) {

@@ -5,10 +5,10 @@ function aspectsOf(rows) {
   const isByPart = rows.some((row) => row.parts.length);
   const merged = (field) => rows.map((row) => new Map(partsOf(row).flatMap((part) =>
     [...part[field]].map(([key, value]) => [isByPart && part.part ? `${part.part} › ${key}` : key, value]))));
-  const about = rows.map(({ run, cells, isPart, status }) => new Map([
+  const about = rows.map(({ run, cells, isPart, status, seconds }) => new Map([
     ["Started (UTC)", cells[0].textContent],
     ["Result", isPart ? status : [...cells[2].children].map((one) => one.textContent).join("; ")],
-    ["Seconds", cells[3].textContent], ["Commit", `${run.commit} ${cells[4].lastChild.textContent}`]]));
+    ["Seconds", isPart ? seconds?.toFixed(1) : cells[3].textContent], ["Commit", `${run.commit} ${cells[4].lastChild.textContent}`]]));
   return [
     ["Settings", merged("settings")], ["Metrics", merged("metrics")],
     ...["Code", "Data", "Settings files", "Locks"].map((title, role) => [title, rows.map(({ run }) => tables[run.files[role]])]),
