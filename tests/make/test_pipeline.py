@@ -64,6 +64,12 @@ def test_an_edit_to_what_the_nodes_use_of_scalelab_is_a_change(repo, pipeline, t
     assert f"(code changed: {copy / file})" in pipeline("houses", "--dry-run", env=env).stdout
 
 
+def test_it_runs_where_scalelab_lies_among_the_installed_packages(repo, pipeline, tmp_path):
+    copy = shutil.copytree(repo / "experiments/src/scalelab", tmp_path / "site-packages/scalelab")
+    add_dataset(tmp_path, "houses")
+    assert "houses: ran" in pipeline("houses", env={"PYTHONPATH": str(copy.parent)}).stdout
+
+
 def test_an_unknown_target_is_bad_input_with_a_near_match(pipeline, tmp_path):
     add_dataset(tmp_path, "houses")
     result = pipeline("houses", "--target", "prize")

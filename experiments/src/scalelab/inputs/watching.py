@@ -217,7 +217,9 @@ class Watch:
             text, caller = plain(path), sys._getframe(1)
             if caller.f_code.co_name == "expanduser" and caller.f_back:
                 caller = caller.f_back
-            if "-packages/" in caller.f_code.co_filename and version_of(own := self._own(text)):
+            file = caller.f_code.co_filename
+            is_library = "-packages/" in file and not file.startswith(_OURS)
+            if is_library and version_of(own := self._own(text)):
                 self._note_path("named", own)
             return text
 
