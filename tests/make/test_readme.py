@@ -54,7 +54,7 @@ def test_each_command_leaves_its_result(typed):
     assert "train.py: ok" in printed
     for dataset in ("example_dataset", "sales"):
         assert (folder / f"kedro_project/data/06_models/{dataset}/model.pt").exists()
-    assert (folder / "results/index.html").read_text().count("/report.html") == 4
+    assert (folder / "results/index.html").read_text().count('/report.html">') == 4
 
 
 def test_links_between_the_pages_lead_somewhere(repo):

@@ -81,11 +81,13 @@ def course(process: Process) -> Course | None:
     if not (steps := steps_of(process)):
         return None
     ends = [*{steps.done(reading): reading for reading in reversed(steps.readings)}.values()][::-1]
+    # The last stretch of a script that went on to its end also holds what followed its steps.
+    last = ends[-1] if process.ending == "finished" else None
     return Course(
         [*map(steps.done, ends[1:])],
         [
             None
-            if after.is_slowed
+            if after.is_slowed or after is last
             else round(
                 (after.seconds - before.seconds) / (steps.done(after) - steps.done(before)), 7
             )

@@ -24,7 +24,8 @@ function alongAnAxis(chart, letters) {
       type: "rect", x0: chart.shaded_from, x1: chart.x.at(-1), yref: "paper", y0: 0, y1: 1,
       fillcolor: `${themed("panel")}aa`, line: { color: themed("faint"), width: 1, dash: "dot" },
     }],
-    xaxis: { title: { text: plain(chart.axis), standoff: 6 }, hoverformat: ",.6~r", exponentformat: "none", separatethousands: true },
+    xaxis: { title: { text: plain(chart.axis), standoff: 6 }, hoverformat: ",.6~r", unifiedhovertitle: { text: `${chart.axis}: %{x}` },
+      exponentformat: "none", separatethousands: true },
     yaxis: { title: { text: chart.unit, standoff: 6 }, rangemode: "tozero", exponentformat: "none", separatethousands: true },
   }];
 }
