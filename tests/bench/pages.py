@@ -36,15 +36,22 @@ def write_runs(results):
 
 
 def seconds_to_open(file, shown):
-    """In a new browser each time, until all is drawn and painted."""
+    """In a new browser each time, until all is drawn and painted: wall time, and the tab's CPU."""
     times = []
     for _ in range(REPEATS):
         with Browser() as browser:
             browser.open(file)
-            times.append(browser.execute_async_script(_PAINTED))
+            wall = browser.execute_async_script(_PAINTED)
+            browser.execute_cdp_cmd("Performance.enable", {})
+            metrics = browser.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+            times.append((wall, next(m["value"] for m in metrics if m["name"] == "ProcessTime")))
             assert browser.all(shown)
             assert not browser.errors()
-    return median(times)
+    return [*map(median, zip(*times, strict=True))]
+
+
+def in_words(wall, cpu):
+    return f"opens in {wall:.2f} s (goal: {GOAL_SECONDS} s), with {cpu:.2f} s of CPU"
 
 
 def main() -> bool:
@@ -54,7 +61,7 @@ def main() -> bool:
         report = run_timed([scalelab, "report", "--results-dir", results])
         index = seconds_to_open(results / "index.html", "#runs input")
         size = (results / "index.html").stat().st_size
-        print(f"The index of {RUNS:,} runs opens in {index:.2f} s (goal: {GOAL_SECONDS} s)")
+        print(f"The index of {RUNS:,} runs {in_words(*index)}")
         print(f"  It has {size / 1e6:.1f} MB, and make report writes it in {report.wall:.1f} s")
 
     with TemporaryDirectory() as scratch:
@@ -69,9 +76,9 @@ def main() -> bool:
         stored = {
             s.st_ino: s.st_size for s in map(Path.stat, Path(scratch).glob(f"*/{LIBRARY_FILE}"))
         }
-        print(f"The page of a day-long watch opens in {watch:.2f} s (goal: {GOAL_SECONDS} s)")
+        print(f"The page of a day-long watch {in_words(*watch)}")
         print(f"  It is written in {1000 * median(writing):.0f} ms")
         print(
             f"{COPIES} runs hold {len(stored)} copy of plotly: {sum(stored.values()) / 1e6:.1f} MB"
         )
-    return max(index, watch) <= GOAL_SECONDS and len(stored) == 1
+    return max(index[0], watch[0]) <= GOAL_SECONDS and len(stored) == 1

@@ -8,6 +8,7 @@ function showJumps() {
   if (links.map((link) => link.text).join("") !== byId("jumps").textContent) byId("jumps").replaceChildren(...links);
 }
 
+const darkness = matchMedia("(prefers-color-scheme: dark)");
 let isDrawing = false, isStale = false, drawnWidth = main.clientWidth;
 
 // One at a time, so that a page with many stays usable meanwhile.
@@ -20,7 +21,9 @@ async function drawFigures() {
       [isStale, drawnWidth] = [false, main.clientWidth];
       for (const holder of main.querySelectorAll("[data-chart], [data-flame]")) {
         if (!drawers.has(holder)) drawers.set(holder, holder.dataset.chart ? chartIn(holder) : flameIn(holder));
-        await drawers.get(holder)();
+        const state = [drawnWidth, darkness.matches, holder.dataset.chart ?? holder.dataset.flame].join();
+        if (holder.drawnAs !== state) await drawers.get(holder)();
+        holder.drawnAs = state;
         await new Promise((next) => setTimeout(next));
       }
     }
@@ -30,6 +33,6 @@ async function drawFigures() {
 }
 
 addEventListener("resize", () => main.clientWidth !== drawnWidth && drawFigures());
-matchMedia("(prefers-color-scheme: dark)").onchange = drawFigures;
+darkness.onchange = drawFigures;
 showJumps();
 drawFigures();
