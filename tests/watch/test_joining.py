@@ -1,6 +1,7 @@
 """`scalelab watch --pid`, and `%watch`."""
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -39,6 +40,8 @@ def may_attach():
     scope = Path("/proc/sys/kernel/yama/ptrace_scope")
     if os.geteuid() and (sys.platform != "linux" or (scope.exists() and int(scope.read_text()))):
         pytest.skip("this system lets only root join a process")
+    if not shutil.which("gdb") and not os.getenv("CI"):
+        pytest.skip("joining needs gdb")
 
 
 def test_it_names_the_leak_of_a_worker_that_was_there_before_and_leaves(jobs):

@@ -5,9 +5,13 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
+
+from scalelab.profiling.recorder.heap.snapshot import Snapshots
+from scalelab.profiling.recorder.ownership import UserFiles
 
 INTROSPECTION = """
     import json, random, signal, sys, threading, time, token
@@ -34,7 +38,7 @@ COUNTS_SIGNALS = """
 """
 
 
-@pytest.mark.parametrize("target", [["job.py"], ["-m", "job"]])
+@pytest.mark.parametrize("target", [["job.py"], ["-u", "-m", "job"]])
 def test_it_sees_and_says_what_it_would_without_us(jobs, tmp_path, target):
     (tmp_path / "token.py").write_text("OWN = 'a module with the name of one that we import'")
     (site := tmp_path / "site").mkdir()
@@ -223,3 +227,10 @@ def test_make_passes_the_script_its_arguments_and_its_input(repo, tmp_path):
     command = ["make", "watch", f"SCRIPT={script}", "ARGS=-a '$b c'", f"RESULTS_DIR={tmp_path}"]
     done = subprocess.run(command, cwd=repo, input="typed", capture_output=True, text=True)
     assert done.stdout == "['-a', '$b c'] typed\n"
+
+
+def test_a_copy_that_has_caught_a_held_lock_is_ended(tmp_path):
+    snapshots = Snapshots(str(tmp_path), UserFiles(None, []), is_whole=False)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as stuck:
+        snapshots._running.append(stuck.pid)
+        assert any(time.sleep(0.01) or not snapshots.running() for _ in range(6000))

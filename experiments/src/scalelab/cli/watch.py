@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated
 
@@ -50,8 +51,9 @@ def watch(
     from scalelab.profiling.watch.starting import start_and_watch
 
     words = [*(command or ()), *split_words(args)]
-    request = Request(words, [], python=interpreter(python), allow=places(allow))
-    end_as(start_and_watch(request, results, _say))
+    flags = [*takewhile({"-u", "-O", "-OO", "-B"}.__contains__, words)]
+    request = Request(words[len(flags) :], [], python=interpreter(python), allow=places(allow))
+    end_as(start_and_watch(request, flags, results, _say))
 
 
 def _join(pid: int, seconds: float, results: Path, allow: list[str]) -> None:

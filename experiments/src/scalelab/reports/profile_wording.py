@@ -152,7 +152,7 @@ def _facts(finding: Record) -> Iterator[str]:
         yield f"memory runs out in about {left:,.0f} more steps"
     elif evidence["bytes_per_second"]:
         yield f"{byte_rate(evidence['bytes_per_second']).replace(' a ', ' more a ')}{where}"
-        yield f"memory runs out in about {duration(evidence['seconds_until_full'])}"
+        yield f"memory runs out in about {duration(evidence['seconds_until_full'] or 1)}"
     if evidence["tensor_shapes"]:
         yield f"tensor {change(evidence['tensor_shapes'], str)}"
     else:

@@ -103,7 +103,7 @@ def _working_debugger() -> str:
     """One that is older than the processor can fail to put a job's registers back."""
     debugger = next(filter(shutil.which, ("gdb", "lldb")), None)
     needs = ["gdb (`apt install gdb`)"] * (not debugger)
-    needs += ["memray (scalelab's extra `native`)"] * (not find_spec("memray"))
+    needs += ["memray (scalelab's extra `watch`)"] * (not find_spec("memray"))
     if needs or not debugger:
         raise BadInputError(f"To join a Python before 3.14, install {' and '.join(needs)}.")
     idling = (
@@ -173,7 +173,7 @@ def _check_state(process: psutil.Process) -> None:
 
 def _python_version(process: psutil.Process) -> tuple[int, ...]:
     if not (program := py_spy()):
-        raise BadInputError("Joining a process needs py-spy: add it to requirements/runtime.in.")
+        raise BadInputError("Joining a process needs py-spy, of scalelab's extra `watch`.")
     command = [program, "dump", "--nonblocking", f"--pid={process.pid}"]
     for _ in range(3):  # it reads a job that is moving
         done = subprocess.run(command, capture_output=True, text=True, errors="replace")

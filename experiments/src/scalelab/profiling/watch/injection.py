@@ -19,7 +19,7 @@ def _call_off(*_: object) -> None:
     """Asked like this, a debugger takes its breakpoints out."""
     for debugger in psutil.Process().children():
         debugger.terminate()
-    print("It did not run any code meanwhile.")
+    print(f"It let nobody in for {_PATIENCE} s. If it is asleep, try again when it works.")
 
 
 def _inject(debugger: str, pid: int, code: bytes) -> str:

@@ -31,7 +31,9 @@ class Sampler:
         self._file, self._log, self._program = folder / "samples", folder / "py-spy.log", py_spy()
         self._running: subprocess.Popen[bytes] | None = None
         self._failures, self._began, self._pid = 0, 0.0, 0
-        self.problem = None if self._program else "py-spy is not installed"
+        self.problem = (
+            None if self._program else "its time needs py-spy, of scalelab's extra `watch`."
+        )
 
     def begin(self, pid: int, age: float) -> None:
         """A batch, unless one is under way."""

@@ -25,10 +25,12 @@ _STARTUP = str(Path(live.__file__).with_name("startup"))
 _PATIENCE = 60
 
 
-def start_and_watch(request: Request, results_dir: Path, say: Callable[[str], None]) -> int:
-    """Returns the job's exit status, which is negative for a signal."""
+def start_and_watch(
+    request: Request, flags: list[str], results_dir: Path, say: Callable[[str], None]
+) -> int:
+    """`flags` are Python's own. Returns the job's exit status, which is negative for a signal."""
     python = str(Path(shutil.which(request.python or sys.executable) or "").absolute())
-    command = [python, request.launcher or request.command[0], *request.command[1:]]
+    command = [python, *flags, request.launcher or request.command[0], *request.command[1:]]
     is_notebook, environment, notebook = request.target.endswith(".ipynb"), {**os.environ}, None
     try:
         folder, listener = open_channel()

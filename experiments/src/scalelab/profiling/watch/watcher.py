@@ -122,6 +122,8 @@ class Watcher:
             if len(self._subjects) >= _MOST_PROCESSES:
                 self._doubts[f"Only {_MOST_PROCESSES} of its processes were watched."] = None
                 return None
+            for earlier in self._subjects.values():  # it has called exec
+                earlier.has_ended |= earlier.history.status.pid == status.pid
             is_main = status.pid == self.job.pid or self._is_rank(status)
             self._subjects[status.name] = Subject(
                 History(status, is_main, self.job.origin), self._folder
@@ -187,7 +189,7 @@ class Watcher:
         for name, subject in [*self._subjects.items()]:
             history = subject.history
             if now - history.now > _SILENCE:
-                subject.has_ended = not is_running(history.status.pid)
+                subject.has_ended |= not is_running(history.status.pid)
             if not subject.has_ended:
                 subject.judge_memory()
             elif not (subject.concerns or history.process.is_main):

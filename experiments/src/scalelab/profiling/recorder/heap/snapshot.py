@@ -40,6 +40,8 @@ class Snapshots:
         self.was_short_of_memory = False
         self._folder, self._user_files = folder, user_files
         self._running: list[int] = []
+        self._asleep: set[int] = set()
+        self.niceness = 0 if is_whole else _NICENESS  # otherwise the script is being timed
         self.count, self._reserve = 0, _RESERVE * memory_limit()
 
     def running(self) -> int:
@@ -47,6 +49,11 @@ class Snapshots:
         if self._running and free_memory() < self._reserve:
             self.was_short_of_memory = True
             self.end_all()
+        # A copy has nothing to wait for, unless it has caught another thread holding a lock.
+        asleep = {*filter(_is_asleep, self._running)}
+        for copy in asleep & self._asleep:
+            os.kill(copy, signal.SIGKILL)
+        self._asleep = asleep
         self._running = [copy for copy in self._running if not _has_ended(copy, os.WNOHANG)]
         return len(self._running)
 
@@ -72,7 +79,7 @@ class Snapshots:
         """It frees nothing of the script's: a finaliser might delete a file or flush a buffer."""
         try:
             _stand_apart(descriptor)
-            os.nice(0 if self.is_whole else _NICENESS)  # otherwise the script is being timed
+            os.nice(self.niceness)
             (walk := Walk(self._user_files)).weigh_users()
             if self.is_whole:
                 walk.weigh_the_rest()
@@ -104,6 +111,12 @@ def _copy_process() -> int:
     copy = _libc.syscall(number, 0, 0, 0, 0, 0) if number else _libc.fork()
     sys.setswitchinterval(usual)
     return int(copy)
+
+
+def _is_asleep(copy: int) -> bool:
+    with suppress(OSError):
+        return Path(f"/proc/{copy}/stat").read_bytes().rpartition(b") ")[2].startswith(b"S")
+    return False
 
 
 def _has_ended(copy: int, options: int) -> bool:

@@ -68,6 +68,7 @@ class Agent:
     def _serve(self) -> None:
         own = self.user_files = self.user_files or user_files_of(self.settings)
         snapshots = self._snapshots = Snapshots(self.settings.folder, own, is_whole=False)
+        snapshots.niceness = 0  # or a job that uses every core would never be weighed
         status = Status(snapshots.name, os.getpid(), 0.0, _usage(), python=sys.executable)
         status.rank = int(rank) if (rank := os.getenv("LOCAL_RANK", "")).isdigit() else None
         while self.is_wanted:
@@ -141,7 +142,9 @@ class Agent:
         if native:
             status.native_leaks = native.finish(own, monotonic())
 
-    def _stop_looking(self) -> None:
+    def stop_work(self) -> None:
+        if self._snapshots:
+            self._snapshots.end_all()
         native, self._native = self._native, None
         if native:
             native.stop()
@@ -149,9 +152,7 @@ class Agent:
             self._trace.stop()
 
     def _leave(self) -> None:
-        self._stop_looking()
-        if self._snapshots:
-            self._snapshots.end_all()
+        self.stop_work()
         if self._trace:
             sleep(_FIRST_WAIT)
             self._trace.drop_copied_variables()
@@ -191,7 +192,7 @@ def _at_exit() -> None:
     for agent in [*_agents]:
         agent.is_wanted = False
         with suppress(Exception):
-            agent._stop_looking()
+            agent.stop_work()
 
 
 os.register_at_fork(after_in_child=_after_fork)
