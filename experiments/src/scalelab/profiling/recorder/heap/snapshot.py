@@ -40,7 +40,7 @@ class Snapshots:
         self.was_short_of_memory = False
         self._folder, self._user_files = folder, user_files
         self._running: list[int] = []
-        self._asleep: set[int] = set()
+        self._asleep, self._copying_seconds = set[int](), 0.0
         self.niceness = 0 if is_whole else _NICENESS  # otherwise the script is being timed
         self.count, self._reserve = 0, _RESERVE * memory_limit()
 
@@ -71,7 +71,8 @@ class Snapshots:
         name = WEIGHING_FILES.format(f"{self.name}-{self.count:04}")
         with Path(self._folder, name).open("wb") as file:
             fcntl.flock(file, fcntl.LOCK_EX)  # it holds until the copy has ended, however it did
-            if not (copy := _copy_process()):
+            copy, self._copying_seconds = _copy_process(self._copying_seconds)
+            if not copy:
                 self._weigh(seconds, file.fileno())
         self._running += [copy] * (copy > 0)
 
@@ -100,17 +101,21 @@ def wait_for_weighings(folder: str) -> None:
             fcntl.flock(file, fcntl.LOCK_SH)
 
 
-def _copy_process() -> int:
+def _copy_process(last_seconds: float) -> tuple[int, float]:
     """Unlike `os.fork`, it runs no library's handlers, leaves the other threads' frames in place,
-    and makes a child that the script's own `wait` and SIGCHLD do not see."""
+    and makes a child that the script's own `wait` and SIGCHLD do not see.
+
+    Returns the child, and how long the copying took.
+    """
     usual = sys.getswitchinterval()
     # A thread that asked for the interpreter's lock now would be waited for, in the copy, for ever.
-    sys.setswitchinterval(0.2)
+    sys.setswitchinterval(min(0.2 + 3 * last_seconds, 5))
     time.sleep(0)
+    started = time.monotonic()
     number = _CLONE.get(os.uname().machine) if sys.platform == "linux" else None
     copy = _libc.syscall(number, 0, 0, 0, 0, 0) if number else _libc.fork()
     sys.setswitchinterval(usual)
-    return int(copy)
+    return int(copy), time.monotonic() - started
 
 
 def _is_asleep(copy: int) -> bool:
