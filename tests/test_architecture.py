@@ -23,7 +23,7 @@ MAY_IMPORT = {
         "profiling",
         "guard",
         "datasets",
-        "resolver",
+        "scalelab_resolver",
         "scaffold",
         "scripts",
         "sweeps",
@@ -35,7 +35,7 @@ MAY_IMPORT = {
     "profiling": {"recorder", "guard", *RECORDS},
     "datasets": {"tables", *RECORDS},
     "sweeps": {"datasets", "scripts", "tables", *RECORDS},
-    "resolver": RECORDS,
+    "scalelab_resolver": RECORDS,
     "scripts": RECORDS,
     "reports": {"runs", "tables", "errors"},
     "runs": {"tables", *BASICS},
@@ -61,7 +61,7 @@ def module_name(file, source):
 
 FILES = {
     module_name(file, source): file
-    for source in REPO.glob("*/src")
+    for source in (*REPO.glob("*/src"), *REPO.glob("experiments/*/src"))
     for file in source.glob("*/**/*.py")
 }
 
@@ -137,7 +137,8 @@ def test_what_the_recorder_takes_of_the_guard_needs_nothing_else_of_ours():
 
 
 @pytest.mark.parametrize(
-    "part", ["guard", "cli", "profiling", "resolver", "reports", "runs", "scaffold", "sweeps"]
+    "part",
+    ["guard", "cli", "profiling", "scalelab_resolver", "reports", "runs", "scaffold", "sweeps"],
 )
 def test_the_base_install_names_no_library_of_an_extra(part):
     assert [pair for pair in imports_from(part) if part_of(pair[1]) in EXTRAS] == []

@@ -2,7 +2,7 @@
 
 import pytest
 
-from scalelab.resolver.conclusions import (
+from scalelab_resolver.conclusions import (
     PUBLISHED,
     RENAMED,
     conclude_scenarios,

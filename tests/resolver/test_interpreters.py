@@ -3,8 +3,8 @@ import select
 
 import pytest
 
-from scalelab.resolver.interpreters import find_python
-from scalelab.resolver.processes import NotRunError, run_process
+from scalelab_resolver.interpreters import find_python
+from scalelab_resolver.processes import NotRunError, run_process
 
 
 def write_program(path, body):

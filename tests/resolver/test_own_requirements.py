@@ -7,9 +7,9 @@ import threading
 
 import pytest
 
-from scalelab.resolver.experiment import Package
-from scalelab.resolver.lab import build_wheelhouse, offline_environment
-from scalelab.resolver.run import Settings, open_lab, run_resolver
+from scalelab_resolver.experiment import Package
+from scalelab_resolver.lab import build_wheelhouse, offline_environment
+from scalelab_resolver.run import Settings, open_lab, run_resolver
 
 PACKAGES = [
     *(Package("core", f"{n}.0") for n in range(1, 10)),

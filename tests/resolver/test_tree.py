@@ -4,7 +4,7 @@ from rich.console import Console
 from rich.text import Text
 
 from scalelab.reports.search_tree import branches, terminal_tree
-from scalelab.resolver.tree import build_tree, explain, is_attempt, tally
+from scalelab_resolver.tree import build_tree, explain, is_attempt, tally
 
 
 def pin(name, version):

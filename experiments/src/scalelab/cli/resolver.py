@@ -10,9 +10,9 @@ from scalelab.cli.console import AsJson, ResultsDir, err, out
 from scalelab.errors import BadInputError
 from scalelab.reports.provenance import show_drift
 from scalelab.reports.resolver import show_resolver
-from scalelab.resolver.run import Settings, run_resolver
 from scalelab.runs.store import PAGE_FILE, to_json
 from scalelab.workspace import default_results_dir, find_workspace
+from scalelab_resolver.run import Settings, run_resolver
 
 
 def resolver(

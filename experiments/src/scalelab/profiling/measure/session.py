@@ -104,7 +104,7 @@ class Session:
                 )
                 Path(self.program.target).write_text(self.notebook.script, encoding="utf-8")
             self._start_recorder()
-            if self.main_is_users and not self.notebook:
+            if self.main_is_users:
                 self.code.add_around(self.main_file)
         except BaseException as error:
             self.guard.close(delivers=False, may_stay=False)

@@ -31,4 +31,4 @@ def _headlines(record: Record) -> list[Headline]:
     return found or [Headline(part["status"])]
 
 
-KIND = Kind("scalelab.resolver.run:rerun", _results, _matched, _headlines, is_guarded=False)
+KIND = Kind("scalelab_resolver.run:rerun", _results, _matched, _headlines, is_guarded=False)

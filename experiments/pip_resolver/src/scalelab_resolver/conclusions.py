@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 
-from scalelab.resolver.trials import Trial
+from scalelab_resolver.trials import Trial
 
 PUBLISHED = "Wheels as published"
 RENAMED = "Wheels renamed"

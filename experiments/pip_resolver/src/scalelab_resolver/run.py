@@ -7,15 +7,15 @@ from pathlib import Path
 
 from scalelab.errors import BadInputError
 from scalelab.reports.resolver import write_resolver_page
-from scalelab.resolver.experiment import SETTINGS_FILES, Experiment, load_experiment
-from scalelab.resolver.lab import Lab, build_wheelhouse
-from scalelab.resolver.processes import NotRunError
-from scalelab.resolver.scenarios import run_scenarios
-from scalelab.resolver.search import run_own_search, run_searches
-from scalelab.resolver.wheel_tags import run_wheel_tags
 from scalelab.runs.provenance import describe
 from scalelab.runs.store import Record, Run, new_run
 from scalelab_env.interpreters import RUNNING, probe
+from scalelab_resolver.experiment import SETTINGS_FILES, Experiment, load_experiment
+from scalelab_resolver.lab import Lab, build_wheelhouse
+from scalelab_resolver.processes import NotRunError
+from scalelab_resolver.scenarios import run_scenarios
+from scalelab_resolver.search import run_own_search, run_searches
+from scalelab_resolver.wheel_tags import run_wheel_tags
 
 _FOLDER = "experiments/pip_resolver"
 

@@ -3,14 +3,14 @@
 import re
 from pathlib import Path
 
-from scalelab.resolver.conclusions import PUBLISHED, RENAMED, conclude_wheel_tags
-from scalelab.resolver.experiment import Experiment
-from scalelab.resolver.interpreters import find_python
-from scalelab.resolver.lab import Lab
-from scalelab.resolver.processes import NotRunError
-from scalelab.resolver.trials import Plan, run_trials
 from scalelab.runs.store import Record
 from scalelab_env.interpreters import Python
+from scalelab_resolver.conclusions import PUBLISHED, RENAMED, conclude_wheel_tags
+from scalelab_resolver.experiment import Experiment
+from scalelab_resolver.interpreters import find_python
+from scalelab_resolver.lab import Lab
+from scalelab_resolver.processes import NotRunError
+from scalelab_resolver.trials import Plan, run_trials
 
 
 def run_wheel_tags(experiment: Experiment, lab: Lab, scratch: Path, named: Path | None) -> Record:

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from scalelab.errors import BadInputError
-from scalelab.resolver.experiment import Experiment
-from scalelab.resolver.lab import Lab, Sandbox, offline_environment
-from scalelab.resolver.processes import NotRunError, run_process
-from scalelab.resolver.tree import build_tree, is_attempt, tally
 from scalelab.runs.store import Record
 from scalelab_env.interpreters import RUNNING, Python
+from scalelab_resolver.experiment import Experiment
+from scalelab_resolver.lab import Lab, Sandbox, offline_environment
+from scalelab_resolver.processes import NotRunError, run_process
+from scalelab_resolver.tree import build_tree, is_attempt, tally
 
 _TRACER = Path(__file__).with_name("tracer.py")
 _MOST_EVENTS_DRAWN = 5000

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypedDict
 
-from scalelab.resolver.experiment import Installer
-from scalelab.resolver.lab import Lab
 from scalelab_env.interpreters import Python
+from scalelab_resolver.experiment import Installer
+from scalelab_resolver.lab import Lab
 
 Outcome = Literal["sound", "broken", "refused"]
 

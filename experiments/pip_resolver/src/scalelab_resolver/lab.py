@@ -11,10 +11,10 @@ from pathlib import Path
 
 from scalelab.errors import BadInputError
 from scalelab.inputs.digests import digest
-from scalelab.resolver.experiment import Package
-from scalelab.resolver.processes import Finished, NotRunError, run_process
 from scalelab_env.interpreters import Python
 from scalelab_env.wheels import write_wheel
+from scalelab_resolver.experiment import Package
+from scalelab_resolver.processes import Finished, NotRunError, run_process
 
 _COMMAND_SECONDS = 600
 

@@ -5,14 +5,14 @@ from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
-from scalelab.resolver.conclusions import conclude_scenarios
-from scalelab.resolver.experiment import Experiment, Installer, Scenario
-from scalelab.resolver.interpreters import find_python
-from scalelab.resolver.lab import Lab
-from scalelab.resolver.processes import NotRunError
-from scalelab.resolver.trials import Plan, run_trials
 from scalelab.runs.store import Record
 from scalelab_env.interpreters import RUNNING, Python
+from scalelab_resolver.conclusions import conclude_scenarios
+from scalelab_resolver.experiment import Experiment, Installer, Scenario
+from scalelab_resolver.interpreters import find_python
+from scalelab_resolver.lab import Lab
+from scalelab_resolver.processes import NotRunError
+from scalelab_resolver.trials import Plan, run_trials
 
 _OLDER_PYTHONS = ("3.11", "3.10")
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from scalelab.resolver.processes import NotRunError
 from scalelab_env.interpreters import Python, locate, probe
+from scalelab_resolver.processes import NotRunError
 
 
 def find_python(version: str, named: Path | None = None) -> Python:
