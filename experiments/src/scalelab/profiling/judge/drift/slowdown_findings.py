@@ -41,8 +41,12 @@ def is_settled(case: Case, seen: Inspections, sources: Sources) -> bool:
     found = (steps and find_slowdown(process, steps, sources) for process, steps in again)
     trends = [slowdown.trend, *(each.trend for each in found if each and each.is_clear)]
     # Noise may hide the course of a rise in one run, but it does not double a step's time twice.
-    enough = any if all(trend.rise > trend.level / 2 for trend in trends) else all
-    return slowdown.is_clear and len(trends) > 1 and enough(trend.goes_on for trend in trends)
+    # What the line goes through is weighed exactly, so then that shows whether the rise goes on.
+    goes_on = [trend.goes_on for trend in trends]
+    is_fed = any(holder.trend and holder.trend.goes_on for holder in case.named)
+    has_doubled = all(trend.rise > trend.level / 2 for trend in trends)
+    is_seen = (any(goes_on) or is_fed) if has_doubled else all(goes_on)
+    return slowdown.is_clear and len(trends) > 1 and is_seen
 
 
 def explain_slowdown(case: Case, seen: Inspections, sources: Sources) -> Finding | Doubt | None:
