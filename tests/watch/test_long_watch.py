@@ -22,15 +22,16 @@ SOURCE = "while True:\n    kept.append(step())\n    item in kept\n"
 class Watch:
     """`held` gives the bytes in `kept` at a moment."""
 
-    def __init__(self, held, entry=100_000, allows=lambda *_: False):
+    def __init__(self, held, entry=100_000, allows=lambda *_: False, scratch=2e7):
         self.held, self.entry, self.now, self.told = held, entry, 0.0, []
+        self.scratch = scratch
         self.noise, self.inspected = random.Random(0), []
         self.subject = Subject(History(self.status(), True, 0.0), Path("/nowhere"))
         self.history, self.sources = self.subject.history, Sources({"job.py": SOURCE}, False)
         self.assessor = Assessor(self.sources, allows)
 
     def status(self):
-        used = round(5e8 + self.held(self.now) + self.noise.random() * 2e7)
+        used = round(5e8 + self.held(self.now) + self.noise.random() * self.scratch)
         return Status("job", 1, self.now, Usage(used, used), ROOM, inspected=self.inspected)
 
     def run(self, until, every, slow_share=None):
@@ -89,6 +90,11 @@ def test_what_each_epoch_gathers_and_lets_go_is_no_leak_when_it_comes_again():
 @pytest.mark.parametrize(("rate", "verdict"), [(30e3, "ok"), (900e3, "grows")])
 def test_a_log_matters_only_if_memory_runs_out_of_it(rate, verdict):
     assert Watch(lambda now: rate * now, entry=32).run(HOUR, every=20).verdict == verdict
+
+
+def test_a_leak_that_the_noise_of_the_process_hides_is_found_by_its_weight():
+    result = Watch(lambda now: 3e5 * now, scratch=2e9).run(90, every=1)
+    assert [(each.line, each.evidence.holder) for each in result.findings] == [(2, "kept (list)")]
 
 
 def test_an_allowed_line_is_not_told_of():

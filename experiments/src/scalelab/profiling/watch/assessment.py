@@ -127,7 +127,7 @@ class Assessor:
         if subject.concerns or subject.has_ended:
             return
         for books in [*stretches(history.process, history.imported_at)][-1:]:
-            if rise_in(books).rise < LEAST_RISE:
+            if max(rise_in(books).rise, subject.path_rise.rise) < LEAST_RISE:
                 continue
             if not is_weighed(books):
                 short = " Memory was too short for that." * history.process.was_short_of_memory
@@ -138,6 +138,9 @@ class Assessor:
                 answer = explain_leak(leak, weighed, _seen(subject), self._sources)
                 if isinstance(answer, Doubt) and not self._is_allowed(answer):
                     yield answer
+                elif leak.holder and not (leak.holder.trend or self._is_allowed(answer)):
+                    rise = f"{leak.holder.description} has gained {byte_size(leak.rise)}"
+                    yield f"{rise}, in too few weighings to judge. Watch it for longer."
 
     def _is_allowed(self, answer: Finding | Doubt) -> bool:
         place = answer.place if isinstance(answer, Doubt) else answer

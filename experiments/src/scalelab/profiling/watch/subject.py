@@ -9,11 +9,13 @@ from scalelab.profiling.judge.drift.holders import Holder, holders_between
 from scalelab.profiling.judge.drift.lately import (
     is_weighed,
     leaks_of_late,
+    path_rise,
     rise_in,
     slowdown_of_late,
     stretches,
 )
 from scalelab.profiling.judge.drift.slowdowns import Slowdown, named_by
+from scalelab.profiling.judge.trend import Trend
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.recorder.live.messages import Orders, Status
 from scalelab.profiling.recorder.recording import GARBAGE, NATIVE, Inspected, NativeLeak, Path
@@ -87,7 +89,7 @@ class Subject:
         self.has_ended = self.is_weighing = False
         self._gains_in, self._weighed_at = math.inf, -math.inf
         self._looking_for: list[Concern] = []
-        self._slowed_for = math.inf
+        self._slowed_for, self.path_rise, self._judged_weighing = math.inf, Trend(), list[float]()
 
     def hear(self, status: Status) -> None:
         self.history.add_status(status)
@@ -114,17 +116,17 @@ class Subject:
 
     def judge_memory(self) -> None:
         history = self.history
-        rising = [
-            each
-            for each in map(rise_in, stretches(history.process))
-            if each.rise >= LEAST_RISE_SO_FAR
-        ]
+        if history.process.weighed_at[-1:] != self._judged_weighing:
+            self._judged_weighing = history.process.weighed_at[-1:]
+            self.path_rise = path_rise(history.process, history.weighed_since)
+        trends = [self.path_rise, *map(rise_in, stretches(history.process))]
+        rising = [each for each in trends if each.rise >= LEAST_RISE_SO_FAR]
         gain = max(_LEAST_GAIN, _SHARE_OF_RISE * max((each.rise for each in rising), default=0))
         self._gains_in = min((gain / each.slope for each in rising), default=math.inf)
         found: dict[Path | str | None, list[tuple[Books, Growth]]] = {}
         is_unexplained, since = False, history.libraries_since
         for books, leak in leaks_of_late(
-            history.process, history.weighed_since, history.imported_at
+            history.process, history.weighed_since, history.imported_at, self.path_rise in rising
         ):
             if leak.rest and not (since is not None and is_weighed(books, since)):
                 is_unexplained = True

@@ -27,12 +27,12 @@ from scalelab.profiling.watch.record import Ending, Job, LiveRecord
 from scalelab.profiling.watch.samples import Sampler
 from scalelab.profiling.watch.subject import Subject
 from scalelab.reports.paths import short_path
-from scalelab.reports.profile_wording import finding_text
+from scalelab.reports.profile_wording import duration, finding_text
 from scalelab.runs.store import PAGE_FILE, Record, Run
 from scalelab.validation import validated
 
 TICK = 0.2
-_MOST_PROCESSES, _MOST_COPIES, _SILENCE = 256, 2, 2.0
+_MOST_PROCESSES, _MOST_COPIES, _SILENCE, _LONG_SILENCE = 256, 2, 2.0, 60.0
 
 
 class _Chore:
@@ -214,6 +214,7 @@ class Watcher:
                 self._doubts[f"Only its memory was watched: {self._sampler.problem}"] = None
             heard = {each.history.status.pid for each in subjects}
             doubts = [f"Process {pid} could not be joined." for pid in {*self.unwatched} - heard]
+            doubts += self._silences(subjects)
             result.notes += [*self._doubts, *doubts, *self._notes]
             if (self._doubts or doubts) and result.verdict == "ok":
                 result.verdict = "inconclusive"
@@ -228,6 +229,17 @@ class Watcher:
             self._has_failed_to_save = True
         relocated: Record = self._relocate(answer | {"title": self.job.title})
         return relocated
+
+    def _silences(self, subjects: list[Subject]) -> list[str]:
+        """A notebook's agent rests between cells."""
+        age = time.monotonic() - self.job.origin
+        living = (each.history for each in subjects if not (each.has_ended or self._cells))
+        return [
+            f"Process {each.status.pid} has not answered since {duration(each.now)} into the watch."
+            for each in living
+            if age - each.now > _LONG_SILENCE
+            and (each.process.is_main or is_running(each.status.pid))
+        ]
 
     def _allows(self, file: str, line: int) -> bool:
         allow = self.job.allow

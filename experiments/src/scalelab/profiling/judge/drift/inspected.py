@@ -51,6 +51,8 @@ def place_of(holder: Holder, inspected: Inspected, books: Books, sources: Source
     # It could not be traced, as after Ctrl-C. A repeated line that adds to it by name will do.
     ran = {sources.statement(*frame[:2]) for frame in books.process.frames if frame.is_users}
     repeated = [s for s in statements if (s.loops or s.function) and not s.inside and name]
+    if not holder.path[0].endswith("()"):  # a function's own variable of that name is another one
+        repeated = [s for s in repeated if not _makes_local(s, name)]
     feeding = (s for each in holder.names[::-1] for s in repeated if _adds_to(s, each))
     found = max(
         feeding,
@@ -58,6 +60,12 @@ def place_of(holder: Holder, inspected: Inspected, books: Books, sources: Source
         default=None,
     )
     return line_at(sources, found.file, found.line) if found else None
+
+
+def _makes_local(statement: Statement, name: str | None) -> bool:
+    nodes = ast.walk(statement.function) if statement.function else ()
+    is_global = any(isinstance(node, ast.Global) and name in node.names for node in nodes)
+    return bool(statement.function) and name in statement.assigns and not is_global
 
 
 def _adds_to(statement: Statement, name: str) -> bool:

@@ -15,6 +15,7 @@ from scalelab.profiling.judge.drift.books import (
     Growth,
     balanced,
 )
+from scalelab.profiling.judge.drift.holders import holders_between
 from scalelab.profiling.judge.drift.slowdowns import Slowdown, find_slowdown, gain
 from scalelab.profiling.judge.lines import descend
 from scalelab.profiling.judge.steps import Steps, after_warm_up
@@ -23,7 +24,7 @@ from scalelab.profiling.model.source import Sources
 from scalelab.profiling.model.tree import Amount, Node, Paths
 from scalelab.profiling.recorder.recording import Process, Reading
 
-LEAST_READINGS, LEAST_WEIGHINGS = 8, 4
+LEAST_READINGS, LEAST_WEIGHINGS, _LAST_WEIGHINGS = 8, 4, 12
 _SHORTEST_STRETCH, _LEAST_SAMPLED_READINGS = 5.0, 16
 # A log of a few values is no leak, until it has taken this share of the room or will soon take all.
 _SHARE_OF_ROOM, _SOON = 0.05, 24 * 3600
@@ -74,20 +75,32 @@ def rise_in(books: Books) -> Trend:
     return max(rising, key=attrgetter("rise"), default=Trend())
 
 
+def path_rise(process: Process, weighed: Weighed) -> Trend:
+    """Of the path that gained most in the last weighings. The process's noise may hide it."""
+    if len(process.weighed_at) < 3:
+        return Trend()
+    start, end = process.weighed_at[-_LAST_WEIGHINGS:][0], process.weighed_at[-1]
+    risen = (each for each in holders_between(weighed(start), start, end) if len(each.growing) > 2)
+    return next((Trend("rising", each.growing[0][0], end, each.rise) for each in risen), Trend())
+
+
 def is_weighed(books: Books, since: float = 0.0) -> bool:
     start = max(books.start, since)
     return sum(moment >= start for moment in books.process.weighed_at) >= LEAST_WEIGHINGS
 
 
 def leaks_of_late(
-    process: Process, weighed: Weighed, imported_at: float
+    process: Process, weighed: Weighed, imported_at: float, has_path_risen: bool
 ) -> Iterator[tuple[Books, Growth]]:
     """What libraries take as they are imported lies on no path, and is no leak."""
     for stretch in stretches(process):
-        if is_weighed(stretch) and rise_in(stretch).rise >= LEAST_RISE_SO_FAR:
+        if is_weighed(stretch) and (has_path_risen or rise_in(stretch).rise >= LEAST_RISE_SO_FAR):
             books = balanced(replace(stretch, process=weighed(stretch.start)))
             for leak in books.leaks:
-                if (leak.holder or leak.start >= imported_at) and _is_new_height(leak, books):
+                # The activations of one slow step also rise over a few weighings.
+                own = leak.holder and leak.holder.trend
+                is_sure = bool(own and own.goes_on) if leak.holder else leak.start >= imported_at
+                if is_sure and _is_new_height(leak, books):
                     yield books, leak
 
 

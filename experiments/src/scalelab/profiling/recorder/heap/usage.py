@@ -71,8 +71,9 @@ def free_memory() -> int:
 
 def device_limit() -> int:
     cuda, mps = sys.modules.get("torch.cuda"), sys.modules.get("torch.mps")
-    if cuda and cuda.is_initialized():
-        return int(cuda.get_device_properties(cuda.current_device()).total_memory)
+    with suppress(AttributeError):  # torch is still being imported
+        if cuda and cuda.is_initialized():
+            return int(cuda.get_device_properties(cuda.current_device()).total_memory)
     return int(getattr(mps, "recommended_max_memory", int)()) if any(_on_device()) else 0
 
 

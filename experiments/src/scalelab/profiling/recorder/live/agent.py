@@ -74,7 +74,8 @@ class Agent:
         while self.is_wanted:
             started, wait = thread_time(), _FIRST_WAIT
             if self.idle_since is None:
-                self._read(status, own, snapshots)
+                with suppress(Exception):  # the job may be half-way through anything
+                    self._read(status, own, snapshots)
                 orders = self._exchange(status)
                 wait = max(orders.wait, (thread_time() - started) / _SHARE_OF_TIME)
                 try:
@@ -86,14 +87,15 @@ class Agent:
             sleep(min(wait, _ROOM_EVERY))
 
     def _read(self, status: Status, own: UserFiles, snapshots: Snapshots) -> None:
-        status.seconds, status.usage = monotonic() - self.idle_seconds, _usage()
+        status.seconds = monotonic() - self.idle_seconds
+        status.usage = _usage()
         if status.seconds >= self._next_room:
             status.room, status.device_limit = status.usage.resident + free_memory(), device_limit()
             self._next_room = status.seconds + _ROOM_EVERY
-        has_imported, self._modules = self._modules != len(sys.modules), len(sys.modules)
+        has_imported = self._modules != (modules := len(sys.modules))
         status.is_importing = has_imported and bool(vars(_bootstrap)["_module_locks"])
         files = (vars(module).get("__file__") for module in (own.modules() if has_imported else ()))
-        status.user_files = sorted({*map(str, filter(None, files))})
+        status.user_files, self._modules = sorted({*map(str, filter(None, files))}), modules
         status.cells = {file: self.new_cells.pop(file) for file in [*self.new_cells]}
         if self._trace and self._trace.is_over:
             self._trace.drop_copied_variables()
