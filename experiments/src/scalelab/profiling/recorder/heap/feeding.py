@@ -98,6 +98,10 @@ class FeedingWatch:
 
     def on_sample(self, frame: FrameType) -> None:
         """One call of a library may go on for all of the run, with no line of the user's."""
+        if self.is_on and sys.gettrace() is None:  # or its last line would get every vote
+            self._running.clear()
+            sys.settrace(self._on_call)
+            self._trace_running_frames()
         if self.is_on and not self._libraries_until:
             self._running.setdefault(threading.get_ident(), (frame, frame.f_lineno))
             self._read_gauges()
