@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from scalelab.cli import shortcut
 from scalelab.cli.console import err
 from scalelab.errors import ScalelabError
 from scalelab_env import EnvError
@@ -59,6 +60,15 @@ def build_app(arguments: list[str]) -> typer.Typer:
     return app
 
 
+def _run(arguments: list[str]) -> None:
+    if arguments[:1] == ["pipeline"]:
+        command = import_module("scalelab.cli.pipeline").pipeline
+        if (options := shortcut.plain_options(command, arguments[1:])) is not None:
+            shortcut.call(command, options)
+            return
+    build_app(arguments)(prog_name="scalelab")
+
+
 def run_command() -> None:
     # Start-up makes many objects and no garbage: collecting less often saves a tenth of it.
     gc.set_threshold(50_000)
@@ -69,7 +79,7 @@ def run_command() -> None:
     if os.environ.pop("SCALELAB_ENDS_WITH_MAKE", None) and sys.platform == "linux":
         import_module("ctypes").CDLL(None).prctl(_ON_DEATH_OF_PARENT, signal.SIGTERM)
     try:
-        build_app(sys.argv[1:])(prog_name="scalelab")
+        _run(sys.argv[1:])
     except (ScalelabError, EnvError) as error:
         err.print(str(error), soft_wrap=True)
         sys.exit(error.exit_status)
