@@ -92,8 +92,11 @@ def test_a_log_matters_only_if_memory_runs_out_of_it(rate, verdict):
     assert Watch(lambda now: rate * now, entry=32).run(HOUR, every=20).verdict == verdict
 
 
-def test_a_leak_that_the_noise_of_the_process_hides_is_found_by_its_weight():
-    result = Watch(lambda now: 3e5 * now, scratch=2e9).run(90, every=1)
+@pytest.mark.parametrize("start", [0, 1000])
+def test_a_leak_that_the_noise_of_the_process_hides_is_found_by_its_weight(start):
+    watch = Watch(lambda now: 3e5 * max(0, now - start), scratch=2e9)
+    watch.run(start, every=10)
+    result = watch.run(start + 180, every=1)
     assert [(each.line, each.evidence.holder) for each in result.findings] == [(2, "kept (list)")]
 
 

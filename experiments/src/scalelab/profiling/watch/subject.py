@@ -26,7 +26,7 @@ from scalelab.profiling.workflow.following import memray_folder
 _FIRST_WAIT, _LONGEST_WAIT, _READINGS_SO_FAR = 0.1, 0.5, 100
 # While memory rises, it is weighed each time that it has gained this share of its rise. Otherwise
 # only the leading process is, when its age has grown by a share. The first may take more time.
-_SHARE_OF_RISE, _LEAST_GAIN, _SHARE_OF_AGE, _LONGEST_GAP = 1 / 8, 5e5, 1 / 2, 300
+_SHARE_OF_RISE, _LEAST_GAIN, _SHARE_OF_AGE, _LONGEST_GAP = 1 / 8, 5e5, 1 / 2, 120
 _PAUSES_WHILE_RISING, _PAUSES, _SHORTEST_GAP = 60, 500, 0.4
 _SHORTEST_LOOK, _LONGEST_LOOK, _BYTES_IN_A_LOOK, _LONGEST_NATIVE_LOOK = 3.0, 300.0, 16e6, 30.0
 _LEAST_QUIET, _NEARLY_ALL = 5.0, 0.9

@@ -80,8 +80,14 @@ def path_rise(process: Process, weighed: Weighed) -> Trend:
     if len(process.weighed_at) < 3:
         return Trend()
     start, end = process.weighed_at[-_LAST_WEIGHINGS:][0], process.weighed_at[-1]
-    risen = (each for each in holders_between(weighed(start), start, end) if len(each.growing) > 2)
-    return next((Trend("rising", each.growing[0][0], end, each.rise) for each in risen), Trend())
+    recent, last = weighed(start), len(process.weighed_at) - 1
+    for holder in holders_between(recent, start, end):
+        if len(holder.growing) > 2 and holder.rise >= LEAST_RISE_SO_FAR:
+            return Trend("rising", holder.growing[0][0], end, holder.rise)
+    # One that is heavier than ever may have begun just now, and only more weighings can tell.
+    histories = ({at: w.bytes for at, w in each.weights.items()} for each in recent.paths)
+    jump = max((each.pop(last, 0) - max(each.values(), default=0) for each in histories), default=0)
+    return Trend("level", end - _SHORTEST_STRETCH, end, max(0, jump))
 
 
 def is_weighed(books: Books, since: float = 0.0) -> bool:
