@@ -22,7 +22,7 @@ class Feed(AbstractDataset):
 def reasons(shops, dataset="north", target=None, force=False):
     project = find_project(shops.root)
     job = Job(project, project.recipe(), dataset, target, force, kept=Kept(shops.results))
-    return assess(job).reasons
+    return assess(job, {"OMP_NUM_THREADS": "1", **os.environ}).reasons  # as the command sets it
 
 
 @pytest.mark.parametrize(
