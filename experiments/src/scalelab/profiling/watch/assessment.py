@@ -51,7 +51,7 @@ class Assessor:
                     subject.concerns = {
                         k: c for k, c in subject.concerns.items() if c is not concern
                     }
-            elif subject.is_looked_at(concern) and _is_ripe(concern, answer):
+            elif subject.may_be_told(concern) and _is_ripe(concern, answer):
                 if isinstance(answer, Finding):
                     _add_across_processes(answer, ripe)
                     loading |= {name} if _may_be_loading(subject, concern) else set()

@@ -29,7 +29,7 @@ _FIRST_WAIT, _LONGEST_WAIT, _READINGS_SO_FAR = 0.1, 0.5, 100
 _SHARE_OF_RISE, _LEAST_GAIN, _SHARE_OF_AGE, _LONGEST_GAP = 1 / 8, 5e5, 1 / 2, 120
 _PAUSES_WHILE_RISING, _PAUSES, _SHORTEST_GAP = 60, 500, 0.4
 _SHORTEST_LOOK, _LONGEST_LOOK, _BYTES_IN_A_LOOK, _LONGEST_NATIVE_LOOK = 3.0, 300.0, 16e6, 30.0
-_LEAST_QUIET, _NEARLY_ALL = 5.0, 0.9
+_LEAST_QUIET, _LONGEST_DELAY, _NEARLY_ALL = 5.0, 30.0, 0.9
 
 
 @dataclass
@@ -40,6 +40,7 @@ class Concern:
     leak: Growth
     began: float
     seen_at: float
+    found_at: float
     level: int
     """That of the process, then."""
     native_looks: list[list[NativeLeak]] = field(default_factory=list)
@@ -139,7 +140,7 @@ class Subject:
         for key, seen in found.items():
             books, leak = seen[0]  # the shortest stretch has today's rate
             now, began = history.now, min(each.start for _, each in seen)
-            concern = self.concerns.setdefault(key, Concern(books, leak, began, now, 0))
+            concern = self.concerns.setdefault(key, Concern(books, leak, began, now, now, 0))
             concern.books, concern.leak, concern.began = books, leak, min(began, concern.began)
             concern.seen_at, concern.level = now, history.level
 
@@ -170,6 +171,11 @@ class Subject:
 
     def is_looked_at(self, concern: Concern) -> bool:
         return concern.looks >= concern.looks_needed or self.has_ended
+
+    def may_be_told(self, concern: Concern) -> bool:
+        """A path that is seldom fed takes long to trace, and the news must not wait for that."""
+        is_overdue = concern.is_on_a_path and self.history.now - concern.found_at > _LONGEST_DELAY
+        return self.is_looked_at(concern) or is_overdue
 
     def _order_a_look(self, orders: Orders) -> bool:
         now = self.history.now
