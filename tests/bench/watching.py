@@ -37,7 +37,7 @@ LOOPS = {
         "optimizer.zero_grad(); model(data[torch.randint(5000, (128,))]).square().mean().backward()"
         "; optimizer.step()",
     ),
-    "pure Python": (30_000, "", "sorted({str(n * number): n for n in range(2000)}.items())"),
+    "pure Python": (10_000, "", "sorted({str(n * number): n for n in range(2000)}.items())"),
 }
 PY_SPY, ROUNDS = SCALELAB.with_name("py-spy"), 5
 STARTED = {
