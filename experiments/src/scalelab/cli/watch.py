@@ -1,7 +1,5 @@
 """`scalelab watch`"""
 
-import sys
-from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import Annotated
@@ -19,7 +17,8 @@ from scalelab.cli.script_options import (
 )
 from scalelab.errors import BadInputError
 from scalelab.profiling.request import DEFAULT_SECONDS, Request, check_places
-from scalelab.reports.paths import printable, short_path
+from scalelab.profiling.watch.channel import say
+from scalelab.reports.paths import short_path
 from scalelab.workspace import default_results_dir
 
 
@@ -53,7 +52,7 @@ def watch(
     words = [*(command or ()), *split_words(args)]
     flags = [*takewhile({"-u", "-O", "-OO", "-B"}.__contains__, words)]
     request = Request(words[len(flags) :], [], python=interpreter(python), allow=places(allow))
-    end_as(start_and_watch(request, flags, results, _say))
+    end_as(start_and_watch(request, flags, results, say))
 
 
 def _join(pid: int, seconds: float, results: Path, allow: list[str]) -> None:
@@ -64,12 +63,7 @@ def _join(pid: int, seconds: float, results: Path, allow: list[str]) -> None:
     if not seconds > 0:
         raise BadInputError("--seconds (SECONDS=) is a number above zero.")
     check_places(allow)
-    answer, run = join_and_watch(pid, seconds, results, allow, _say)
+    answer, run = join_and_watch(pid, seconds, results, allow, say)
     show_profile(out, answer)
     if run:
         out.print(f"Report: {short_path(run.folder / PAGE_FILE)}", soft_wrap=True)
-
-
-def _say(text: str) -> None:
-    with suppress(OSError):
-        print(printable(f"scalelab: {text}"), file=sys.stderr, flush=True)

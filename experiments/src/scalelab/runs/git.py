@@ -130,3 +130,12 @@ def _git(folder: Path, *arguments: str) -> str:
     command = ["git", "--no-optional-locks", *arguments]
     finished = subprocess.run(command, cwd=folder, env=environment, capture_output=True)
     return os.fsdecode(finished.stdout)
+
+
+def ignored_among(files: list[Path], main: Path) -> set[Path]:
+    """Those that the repository around `main` holds, and is told to ignore."""
+    if not (repository := Repository.around(main.parent)):
+        return set()
+    inside = {file: file.resolve() for file in files if repository.holds(file)}
+    public = {*repository.not_ignored([*inside.values()])}
+    return {file for file, resolved in inside.items() if resolved not in public}

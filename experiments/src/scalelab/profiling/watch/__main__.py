@@ -11,14 +11,8 @@ import signal
 import socket
 import sys
 import time
-from contextlib import suppress
 
-from scalelab.reports.paths import printable
-
-
-def _say(text: str) -> None:
-    with suppress(OSError):
-        print(printable(f"scalelab: {text}"), file=sys.stderr, flush=True)
+from scalelab.profiling.watch.channel import say
 
 
 def _watch(listener: socket.socket) -> None:
@@ -32,7 +26,7 @@ def _watch(listener: socket.socket) -> None:
     orders = os.fdopen(0, "rb", buffering=0)
     job = validated(json.loads(orders.readline()), Job)
     try:
-        watcher, ending = Watcher(job, listener, _say), None
+        watcher, ending = Watcher(job, listener, say), None
         while not ending:
             watcher.tick()
             if not select.select([orders], [], [], TICK)[0]:
@@ -45,7 +39,7 @@ def _watch(listener: socket.socket) -> None:
                 ending = Ending(has_job_ended=True)
         answer = watcher.finish(ending)
         page = f"\nReport: {short_path(watcher.run.folder / PAGE_FILE)}" if watcher.run else ""
-        _say(f"{job.title}: {as_text(answer)}{page}")
+        say(f"{job.title}: {as_text(answer)}{page}")
     finally:
         shutil.rmtree(job.folder, ignore_errors=True)
 
@@ -56,5 +50,5 @@ for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, sig
 try:
     _watch(socket.socket(fileno=int(sys.argv[1])))
 except Exception as error:
-    _say(f"the watcher has failed, and the job goes on without it: {error!r}")
+    say(f"the watcher has failed, and the job goes on without it: {error!r}")
     sys.exit(1)

@@ -179,12 +179,11 @@ def _grew(concern: Concern, answer: Finding | Doubt) -> str:
 
 
 def _seen(subject: Subject, concern: Concern | None = None) -> Inspections:
-    native, inspected = concern and concern.native_leaks(), [*subject.traced.values()]
+    native, inspected = concern.native_leaks() if concern else None, [*subject.traced.values()]
     if concern and native and (holder := concern.leak.holder):
         born_at = [frame[:2] for frame in native[0].frames if frame.is_users]
         inspected.append(Inspected(holder.path, born_at=born_at))
-    process = replace(subject.history.process, inspected=inspected)
-    process.native_leaks = concern.native_leaks() if concern else None
+    process = replace(subject.history.process, inspected=inspected, native_leaks=native)
     return Inspections([Measurement(None, "inspection", [process])], process)
 
 

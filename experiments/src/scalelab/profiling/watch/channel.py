@@ -11,7 +11,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from scalelab.profiling.recorder.live.messages import SOCKET_FILE, Settings
+from scalelab.profiling.recorder.live.messages import SETTINGS_VARIABLE, SOCKET_FILE, Settings
+from scalelab.reports.paths import printable
 
 # A socket's path has room for about 100 bytes.
 _LONGEST_FOLDER, _WAITING_AGENTS = 60, 512
@@ -46,7 +47,7 @@ class WatcherProcess:
                 bufsize=0,
                 pass_fds=[listener.fileno()],
                 start_new_session=True,
-                env={name: text for name, text in os.environ.items() if name != "SCALELAB_WATCH"},
+                env={name: text for name, text in os.environ.items() if name != SETTINGS_VARIABLE},
             )
         self._send(job)
 
@@ -61,6 +62,11 @@ class WatcherProcess:
         assert self.process.stdin
         with suppress(OSError):
             self.process.stdin.write(json.dumps(message).encode() + b"\n")
+
+
+def say(text: str) -> None:
+    with suppress(OSError):
+        print(printable(f"scalelab: {text}"), file=sys.stderr, flush=True)
 
 
 def own_module(module: str, *arguments: str) -> list[str]:

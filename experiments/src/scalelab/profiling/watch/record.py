@@ -16,7 +16,7 @@ from scalelab.profiling.recorder.recording import Process
 from scalelab.profiling.speedscope import SAMPLES_FILE, save_samples
 from scalelab.reports.paths import short_path
 from scalelab.reports.profile_page import write_profile_page
-from scalelab.runs.git import Repository
+from scalelab.runs.git import ignored_among
 from scalelab.runs.provenance import describe
 from scalelab.runs.store import (
     Draft,
@@ -133,13 +133,9 @@ class LiveRecord(ExitStack):
             frozen=self.frozen,
             python=Path(python) if python else None,
         )
-        repository = Repository.around(files[0].parent) if files else None
-        if repository:
-            inside = [file for file in files if repository.holds(file)]
-            public = {*repository.not_ignored([file.resolve() for file in inside])}
-            self._private = {file for file in inside if file.resolve() not in public}
-            if self._job.notebook and files[0] in self._private:
-                self._private.add(Path(self._job.notebook[1]))
+        self._private = ignored_among(files, files[0]) if files else set()
+        if self._job.notebook and files[0] in self._private:
+            self._private.add(Path(self._job.notebook[1]))
         self._described = code, python
 
 

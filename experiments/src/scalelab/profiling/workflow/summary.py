@@ -12,7 +12,7 @@ from scalelab.profiling.recorder.protocol import PROFILE_FILE
 from scalelab.profiling.request import Request
 from scalelab.profiling.workflow.diagnosis import Diagnosis
 from scalelab.reports.paths import short_path
-from scalelab.runs.git import Repository
+from scalelab.runs.git import ignored_among
 from scalelab.runs.store import Record
 
 METHOD = 2
@@ -26,11 +26,8 @@ def ignored_by_git(code: list[Path], session: Session) -> set[str]:
     origins = {str(file): file for file in [*code, session.main_file]}
     if session.notebook:
         origins[str(session.main_file)] = session.notebook.file
-    if not (repository := Repository.around(origins[str(session.main_file)].parent)):
-        return set()
-    inside = {name: file.resolve() for name, file in origins.items() if repository.holds(file)}
-    public = {*repository.not_ignored([*inside.values()])}
-    return {name for name, file in inside.items() if file not in public}
+    ignored = ignored_among([*origins.values()], origins[str(session.main_file)])
+    return {name for name, file in origins.items() if file in ignored}
 
 
 def summarise(
