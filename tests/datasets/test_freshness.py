@@ -105,7 +105,7 @@ def test_with_nothing_to_do_neither_kedro_nor_pandas_is_imported(first_run):
     [run] = shops.results.glob("[!.]*")
     result = shops.finish(shops.start("--all", python_options=["-X", "importtime"]))
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
-    assert "typer" in imported
+    assert "click" in imported
     assert not imported & {"kedro", "pandas", "numpy", "jinja2", "pydantic"}
     assert "2 datasets: 2 up to date" in result.stdout
     assert f"{run.name}/report.html" in result.stdout

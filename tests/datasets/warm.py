@@ -11,7 +11,7 @@ from importlib import import_module
 
 LIBRARIES = """dynaconf filelock jinja2 kedro.config kedro.io kedro.validation pandas
 kedro_datasets.json.json_dataset kedro_datasets.pandas.parquet_dataset
-pyarrow.dataset pyarrow.parquet pygal requests rich.console rich.table typer"""
+pyarrow.dataset pyarrow.parquet pygal requests rich.console rich.table click"""
 
 
 def run(module, arguments, cwd, variables, stdout, stderr):

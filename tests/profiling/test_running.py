@@ -321,7 +321,7 @@ def test_bad_input_exits_2_and_leaves_no_run(profile, tmp_path, options, target,
 
 def test_packages_on_the_scripts_path_do_not_replace_ours(profile, tmp_path):
     (tmp_path / "old").mkdir()
-    for name in ("typer", "rich", "typing_extensions"):
+    for name in ("click", "rich", "typing_extensions"):
         (tmp_path / "old" / f"{name}.py").write_text("VERSION = 'theirs'")
     done = profile("import rich; print(rich.VERSION)", env={"PYTHONPATH": str(tmp_path / "old")})
     assert done.returncode == 0, done.stderr

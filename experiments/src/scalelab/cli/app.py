@@ -6,11 +6,9 @@ import os
 import signal
 import sys
 from importlib import import_module
-from typing import Annotated
 
-import typer
+import click
 
-from scalelab.cli import shortcut
 from scalelab.cli.console import err
 from scalelab.errors import ScalelabError
 from scalelab_env import EnvError
@@ -39,34 +37,30 @@ COMMANDS = (
 _ON_DEATH_OF_PARENT = 1
 
 
-def _show_version(is_asked: bool) -> None:
-    if is_asked:
-        print(f"scalelab {import_module('importlib.metadata').version('scalelab')}")
-        raise typer.Exit
+class _Commands(click.Group):
+    """Importing only the command that was asked for keeps start-up short."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*COMMANDS]
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"scalelab.cli.{name}"), name)
+        command.short_help = str(command.help).partition("\n")[0]  # or it would be cut short
+        return command
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except KeyboardInterrupt:  # for which click's status would be that of a failed check
+            sys.exit(128 + signal.SIGINT)
 
 
-def build_app(arguments: list[str]) -> typer.Typer:
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-
-    @app.callback()
-    def scalelab(
-        version: Annotated[bool, typer.Option("--version", callback=_show_version)] = False,
-    ) -> None:
-        """Profile scripts, run one pipeline on many datasets, reproduce both."""
-
-    # Importing only the command that was asked for keeps start-up short.
-    for name in [name for name in COMMANDS if name in arguments[:1]] or COMMANDS:
-        app.command(name)(getattr(import_module(f"scalelab.cli.{name}"), name))
-    return app
-
-
-def _run(arguments: list[str]) -> None:
-    if arguments[:1] == ["pipeline"]:
-        command = import_module("scalelab.cli.pipeline").pipeline
-        if (options := shortcut.plain_options(command, arguments[1:])) is not None:
-            shortcut.call(command, options)
-            return
-    build_app(arguments)(prog_name="scalelab")
+@click.group(cls=_Commands, context_settings={"show_default": True, "max_content_width": 120})
+@click.version_option(package_name="scalelab", message="scalelab %(version)s")
+def scalelab() -> None:
+    """Profile scripts, run one pipeline on many datasets, reproduce both."""
 
 
 def run_command() -> None:
@@ -79,7 +73,7 @@ def run_command() -> None:
     if os.environ.pop("SCALELAB_ENDS_WITH_MAKE", None) and sys.platform == "linux":
         import_module("ctypes").CDLL(None).prctl(_ON_DEATH_OF_PARENT, signal.SIGTERM)
     try:
-        _run(sys.argv[1:])
+        scalelab(prog_name="scalelab")
     except (ScalelabError, EnvError) as error:
         err.print(str(error), soft_wrap=True)
         sys.exit(error.exit_status)

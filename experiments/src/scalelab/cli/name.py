@@ -1,22 +1,23 @@
 """`scalelab name`"""
 
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from scalelab.cli.console import ResultsDir, RunName, WhichRun, out
+from scalelab.cli import options
+from scalelab.cli.console import out
 from scalelab.errors import BadInputError
 from scalelab.runs.names import give_name
 from scalelab.runs.store import find_run
 from scalelab.workspace import default_results_dir
 
 
-def name(
-    run: WhichRun = "",
-    name: RunName = None,
-    remove: Annotated[bool, typer.Option("--remove", help="Take its name away.")] = False,
-    results_dir: ResultsDir = None,
-) -> None:
+@click.command
+@options.which_run
+@options.run_name
+@click.option("--remove", is_flag=True, help="Take its name away.")
+@options.results_dir
+def name(run: str, name: str | None, remove: bool, results_dir: Path | None) -> None:
     """Name a run. RUN= then takes the name, and pruning spares the run."""
     found = find_run(results_dir or default_results_dir(), run)
     if remove == (name is not None):

@@ -2,27 +2,28 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
+from scalelab.cli import options
 from scalelab.cli.console import out
 from scalelab.scaffold.origin import running_source
 from scalelab.scaffold.writing import write_workspace
 from scalelab_env import require_source, without_credentials
 
 
-def new(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or an empty folder.")],
-    source: Annotated[
-        str | None,
-        typer.Option(
-            help="The wheel, checkout or git URL that `make env` installs scalelab from.",
-            show_default="where this copy came from",
-        ),
-    ] = None,
-) -> None:
-    """Write a workspace: Makefile, Kedro project, locks and the example experiments."""
+@click.command
+@click.argument("folder", metavar="DIR", type=options.PATH)
+@click.option(
+    "--source",
+    help="The wheel, checkout or git URL that `make env` installs scalelab from. "
+    "[default: where this copy came from]",
+)
+def new(folder: Path, source: str | None) -> None:
+    """Write a workspace: Makefile, Kedro project, locks and the example experiments.
+
+    DIR is a new or an empty folder.
+    """
     location = require_source(source) if source else running_source()
     write_workspace(folder, location)
     lines = [f"Wrote a workspace in {folder}.", "", f"  cd {shlex.quote(str(folder))}"]

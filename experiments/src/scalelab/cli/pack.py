@@ -1,28 +1,27 @@
 """`scalelab pack`"""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from scalelab.cli.console import ResultsDir, WhichRun, out
+from scalelab.cli import options
+from scalelab.cli.console import out
 from scalelab.reports.packs import pack_index, show_pack
 from scalelab.runs.packs.pack import pack_run
 from scalelab.runs.store import find_run
 from scalelab.workspace import default_results_dir
 
 
-def pack(
-    run: WhichRun = "",
-    with_data: Annotated[
-        bool, typer.Option("--with-data", help="Add its data, and the tables made from that.")
-    ] = False,
-    output: Annotated[
-        Path | None, typer.Option(help="The zip file, or its folder.", show_default="results")
-    ] = None,
-    results_dir: ResultsDir = None,
-) -> None:
-    """Put a run in one zip file, which another checkout can view and reproduce."""
+@click.command
+@options.which_run
+@click.option("--with-data", is_flag=True, help="Add its data, and the tables made from that.")
+@click.option("--output", type=options.PATH, help="The zip file, or its folder. [default: results]")
+@options.results_dir
+def pack(run: str, with_data: bool, output: Path | None, results_dir: Path | None) -> None:
+    """Put a run in one zip file, which another checkout can view and reproduce.
+
+    RUN is a run's name, id or folder.
+    """
     found = find_run(results_dir or default_results_dir(), run)
     file = output or found.folder.parent
     if file.is_dir():

@@ -2,18 +2,15 @@
 
 import gc
 import shlex
+import sys
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
+from scalelab.cli import options
 from scalelab.cli.console import (
-    AsJson,
-    DataDir,
-    ProjectDir,
-    ResultsDir,
-    RunName,
     err,
     out,
     require_extra,
@@ -31,32 +28,44 @@ from scalelab.runs.params import parse_params
 from scalelab.runs.store import PAGE_FILE, Run, to_json
 from scalelab.workspace import default_results_dir
 
-Match = Annotated[str | None, typer.Option(help="Run the datasets whose names match a glob.")]
-Target = Annotated[str | None, typer.Option(help="The column to predict.")]
-Force = Annotated[bool, typer.Option("--force", help="Also redo what is up to date.")]
-Jobs = Annotated[int | None, typer.Option(min=1, help="Runs at a time.", show_default="one a core")]
-Scheduler = Annotated[str | None, typer.Option(help="A Dask scheduler's address.")]
-Python = Annotated[Path | None, typer.Option(help="The Python of the project's own environment.")]
 
-
+@click.command
+@click.argument("datasets", nargs=-1)
+@click.option("--all", "every", is_flag=True, help="Run every dataset.")
+@options.match
+@options.target
+@click.option("--params", default="", help="Overrides, as in 'seed=1 training.epochs=5'.")
+@options.run_name
+@options.force
+@click.option("--dry-run", is_flag=True, help="Only say what would run.")
+@options.jobs
+@options.scheduler
+@options.project
+@options.project_python
+@options.data_dir
+@options.results_dir
+@options.as_json
 def pipeline(
-    datasets: Annotated[list[str] | None, typer.Argument(show_default="globals.yml's")] = None,
-    every: Annotated[bool, typer.Option("--all", help="Run every dataset.")] = False,
-    match: Match = None,
-    target: Target = None,
-    params: Annotated[str, typer.Option(help="Overrides, as in 'seed=1 training.epochs=5'.")] = "",
-    name: RunName = None,
-    force: Force = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would run.")] = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    project: ProjectDir = None,
-    python: Python = None,
-    data_dir: DataDir = None,
-    results_dir: ResultsDir = None,
-    as_json: AsJson = False,
+    datasets: Sequence[str],
+    every: bool,
+    match: str | None,
+    target: str | None,
+    params: str,
+    name: str | None,
+    force: bool,
+    dry_run: bool,
+    jobs: int | None,
+    scheduler: str | None,
+    project: Path | None,
+    python: Path | None,
+    data_dir: Path | None,
+    results_dir: Path | None,
+    as_json: bool,
 ) -> None:
-    """Run the nodes whose data, settings or code changed."""
+    """Run the nodes whose data, settings or code changed.
+
+    Without DATASETS, it runs the one in globals.yml.
+    """
     gc.freeze()  # Collecting the imports at exit is a sixth of a run with nothing to do.
     require_pipeline(python, scheduler)
     if bool(datasets) + every + (match is not None) > 1:
@@ -64,7 +73,7 @@ def pipeline(
     request = Request(
         project=find_project(project, data_dir, python=python),
         results_dir=results_dir or default_results_dir(),
-        names=datasets or (),
+        names=datasets,
         pattern="*" if every else match,
         target=target or None,
         force=force,
@@ -94,7 +103,7 @@ def pipeline(
         raise ScalelabError(batch.problem)
     if failed := [entry for entry in batch.datasets.values() if entry["status"] == "failed"]:
         kind = BadInputError if alone and failed[0]["bad_input"] else ScalelabError
-        raise typer.Exit(kind.exit_status)
+        sys.exit(kind.exit_status)
 
 
 def require_pipeline(python: Path | None, scheduler: str | None) -> None:

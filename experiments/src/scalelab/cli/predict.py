@@ -2,13 +2,13 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 from packaging.version import Version
 
-from scalelab.cli.console import DataDir, ProjectDir, ResultsDir, err, out
-from scalelab.cli.pipeline import Python, require_pipeline
+from scalelab.cli import options
+from scalelab.cli.console import err, out
+from scalelab.cli.pipeline import require_pipeline
 from scalelab.datasets.batch.guest import packages_of
 from scalelab.datasets.batch.pool import LocalPool
 from scalelab.datasets.predict.task import Order, Written, score_file
@@ -23,22 +23,37 @@ from scalelab.workspace import default_results_dir
 _READER_NEEDS = {"pandas": "3", "pyarrow": "19", "chardet": "7.8"}
 
 
+@click.command
+@click.argument("dataset", required=False)
+@click.option("--input", "source", type=options.PATH, help="The rows to score.")
+@click.option("--output", type=options.PATH, help="The file to write.")
+@click.option("--run", help="Use this run's model, not today's.")
+@click.option("--trial", type=int, help="Which trial, if the run is a sweep.")
+@click.option("--model", help="The model's name in the catalog.")
+@click.option(
+    "--read", default="", help="`read:` settings for the input, such as 'date_order=mdy'."
+)
+@options.project
+@options.project_python
+@options.data_dir
+@options.results_dir
 def predict(
-    dataset: Annotated[str | None, typer.Argument(show_default="globals.yml's")] = None,
-    source: Annotated[Path | None, typer.Option("--input", help="The rows to score.")] = None,
-    output: Annotated[Path | None, typer.Option(help="The file to write.")] = None,
-    run: Annotated[str | None, typer.Option(help="Use this run's model, not today's.")] = None,
-    trial: Annotated[int | None, typer.Option(help="Which trial, if the run is a sweep.")] = None,
-    model: Annotated[str | None, typer.Option(help="The model's name in the catalog.")] = None,
-    read: Annotated[
-        str, typer.Option(help="`read:` settings for the input, such as 'date_order=mdy'.")
-    ] = "",
-    project: ProjectDir = None,
-    python: Python = None,
-    data_dir: DataDir = None,
-    results_dir: ResultsDir = None,
+    dataset: str | None,
+    source: Path | None,
+    output: Path | None,
+    run: str | None,
+    trial: int | None,
+    model: str | None,
+    read: str,
+    project: Path | None,
+    python: Path | None,
+    data_dir: Path | None,
+    results_dir: Path | None,
 ) -> None:
-    """Write a file's columns with a model's prediction, and each class's probability."""
+    """Write a file's columns with a model's prediction, and each class's probability.
+
+    Without a DATASET, it is the one in globals.yml.
+    """
     require_pipeline(python, None)
     if source is None or output is None:
         raise BadInputError("Name the file to score (INPUT=) and the file to write (OUTPUT=).")

@@ -2,30 +2,21 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, get_args
 
-import typer
+import click
 
+from scalelab.cli import options
 from scalelab.cli.console import (
-    AsJson,
-    DataDir,
-    Network,
-    Overwrite,
-    ProjectDir,
-    ResultsDir,
     err,
     out,
 )
 from scalelab.cli.profile_jobs import dataset_job, experiment_job
 from scalelab.cli.script_options import (
-    Allow,
-    MoreArguments,
-    Python,
     interpreter,
-    option,
     places,
     split_words,
 )
@@ -45,46 +36,71 @@ from scalelab.workspace import default_results_dir
 _LOG_SECONDS = 5
 
 
+@click.command
+@click.argument("command", nargs=-1, metavar="-- SCRIPT [ARG ...]")
+@click.option("--sizes", metavar="A,B", help="The sizes to compare.")
+@click.option("--set", "constant", metavar="NAME", help="Put the size in a constant.")
+@click.option(
+    "--data", multiple=True, metavar="PATH", help="Show the script only the first rows. Or: auto."
+)
+@click.option("--against", metavar="REV", help="Compare with this commit.")
+@click.option("--tolerance", metavar="PERCENT", help="How much longer it may take.")
+@click.option("--summary", type=options.PATH, help="Add the answer to a Markdown file.")
+@click.option("--budget", type=float, help="The seconds for picking sizes, or for --against.")
+@options.more_arguments
+@click.option("--steps", type=int, help="Stop the script after this many steps.")
+@click.option("--seconds", type=float, help="Or after this long in its steps.")
+@click.option("--expect", type=click.Choice(get_args(Expect)), help="How cost may grow.")
+@options.allow
+@options.script_python
+@click.option("--at", metavar="N", help="Project the time at this size.")
+@click.option("--timeout", type=float, help="The seconds that one measurement may take.")
+@options.network
+@options.overwrite
+@click.option(
+    "--guard", type=click.Choice(get_args(GuardChoice)), help="What keeps your files safe."
+)
+@click.option("--experiment", metavar="NAME", help="Profile an experiment.")
+@click.option("--dataset", metavar="NAME", help="Profile the pipeline on a dataset.")
+@options.target
+@options.project
+@options.data_dir
+@options.results_dir
+@click.option("--check", is_flag=True, help="Exit 1 unless it is ok.")
+@options.as_json
 def profile(
-    command: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="-- SCRIPT [ARG ...]",
-            help="Or -- -m MODULE. {size} in an ARG becomes the size, as does SCALELAB_SIZE.",
-        ),
-    ] = None,
-    sizes: Annotated[str | None, option("The sizes to compare.", "A,B")] = None,
-    constant: Annotated[str | None, option("Put the size in a constant.", "NAME", "--set")] = None,
-    data: Annotated[
-        list[str] | None, option("Show the script only the first rows. Or: auto.", "PATH")
-    ] = None,
-    against: Annotated[str | None, option("Compare with this commit.", "REV")] = None,
-    tolerance: Annotated[str | None, option("How much longer it may take.", "PERCENT")] = None,
-    summary: Annotated[Path | None, option("Add the answer to a Markdown file.", "FILE")] = None,
-    budget: Annotated[
-        float | None, option("The time for picking sizes, or for --against.", "SECONDS")
-    ] = None,
-    args: MoreArguments = None,
-    steps: Annotated[int | None, option("Stop the script after this many steps.", "N")] = None,
-    seconds: Annotated[float | None, option("Or after this long in its steps.", "S")] = None,
-    expect: Annotated[Expect | None, typer.Option(help="How cost may grow.")] = None,
-    allow: Allow = None,
-    python: Python = None,
-    at: Annotated[str | None, option("Project the time at this size.", "N")] = None,
-    timeout: Annotated[float | None, option("The limit for one measurement.", "SECONDS")] = None,
-    network: Network = False,
-    overwrite: Overwrite = False,
-    guard: Annotated[GuardChoice | None, typer.Option(help="What keeps your files safe.")] = None,
-    experiment: Annotated[str | None, option("Profile an experiment.", "NAME")] = None,
-    dataset: Annotated[str | None, option("Profile the pipeline on a dataset.", "NAME")] = None,
-    target: Annotated[str | None, option("That dataset's target.", "COLUMN")] = None,
-    project: ProjectDir = None,
-    data_dir: DataDir = None,
-    results_dir: ResultsDir = None,
-    check: Annotated[bool, typer.Option("--check", help="Exit 1 unless it is ok.")] = False,
-    as_json: AsJson = False,
+    command: Sequence[str],
+    sizes: str | None,
+    constant: str | None,
+    data: Sequence[str],
+    against: str | None,
+    tolerance: str | None,
+    summary: Path | None,
+    budget: float | None,
+    args: str | None,
+    steps: int | None,
+    seconds: float | None,
+    expect: Expect | None,
+    allow: Sequence[str],
+    python: str | None,
+    at: str | None,
+    timeout: float | None,
+    network: bool,
+    overwrite: bool,
+    guard: GuardChoice | None,
+    experiment: str | None,
+    dataset: str | None,
+    target: str | None,
+    project: Path | None,
+    data_dir: Path | None,
+    results_dir: Path | None,
+    check: bool,
+    as_json: bool,
 ) -> None:
-    """Name the line that leaks, slows down or, given sizes, grows more than it should."""
+    """Name the line that leaks, slows down or, given sizes, grows more than it should.
+
+    For a module, write -- -m MODULE. {size} in an ARG becomes the size, as does SCALELAB_SIZE.
+    """
     if bool(command) + bool(experiment) + bool(dataset) > 1:
         raise BadInputError("Profile a script, an experiment or a dataset: only one at a time.")
     if not command and (args or constant or data):
@@ -105,25 +121,25 @@ def profile(
         "network": network or None,
         "guard": guard,
     }
-    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     results = results_dir or default_results_dir()
     with ExitStack() as stack:
         if command:
             words = [*command, *split_words(args)]
-            first, *more = [name for given in data or [] for name in _paths(given)] or [""]
+            first, *more = [name for given in data for name in _paths(given)] or [""]
             job = script_job(
                 Request(
                     words,
                     constant=constant,
                     data=first or None,
                     more_data=more,
-                    **{"sizes": [], **options},
+                    **{"sizes": [], **chosen},
                 )
             )
         elif dataset:
-            job = stack.enter_context(dataset_job(project, data_dir, dataset, target, options))
+            job = stack.enter_context(dataset_job(project, data_dir, dataset, target, chosen))
         else:
-            job = experiment_job(experiment or DEFAULT_EXPERIMENT, options)
+            job = experiment_job(experiment or DEFAULT_EXPERIMENT, chosen)
         run = run_job(job, results, stack.enter_context(_progress()))
     if summary:
         _add_summary(summary, run)

@@ -4,12 +4,15 @@ import os
 import tempfile
 from pathlib import Path
 
+import click
+
 from scalelab.cli.console import out
 from scalelab.errors import ScalelabError
 from scalelab.guard.layers import clear_abandoned
 from scalelab.reports.paths import printable
 
 
+@click.command
 def recover() -> None:
     """Free the room that a killed profile's private files take."""
     for folder in clear_abandoned():

@@ -1,6 +1,11 @@
 """`scalelab report`"""
 
-from scalelab.cli.console import ResultsDir, err, out
+from pathlib import Path
+
+import click
+
+from scalelab.cli import options
+from scalelab.cli.console import err, out
 from scalelab.errors import BadInputError
 from scalelab.profiling.watch.record import finish_abandoned_watches
 from scalelab.reports.index import index_page, index_rows
@@ -8,7 +13,9 @@ from scalelab.runs.store import list_runs
 from scalelab.workspace import default_results_dir
 
 
-def report(results_dir: ResultsDir = None) -> None:
+@click.command
+@options.results_dir
+def report(results_dir: Path | None) -> None:
     """List every run in index.html, with the way to its page."""
     index = (results_dir or default_results_dir()) / "index.html"
     finish_abandoned_watches(index.parent)

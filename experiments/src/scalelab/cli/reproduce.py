@@ -1,13 +1,14 @@
 """`scalelab reproduce`"""
 
+import sys
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Annotated
 
-import typer
+import click
 
-from scalelab.cli.console import Network, Overwrite, ResultsDir, WhichRun, err, out, require_extra
+from scalelab.cli import options
+from scalelab.cli.console import err, out, require_extra
 from scalelab.errors import BadInputError
 from scalelab.guard.guard import Allowed
 from scalelab.reports.provenance import show_drift
@@ -19,23 +20,27 @@ from scalelab.runs.store import find_run
 from scalelab.workspace import default_results_dir
 
 
+@click.command
+@options.which_run
+@options.results_dir
+@click.option("--params", default="", help="Secrets that the record masks, as in 'api_key=...'.")
+@options.project_python
+@click.option("--code", help="recorded or today. [default: recorded for a pack, else today]")
+@options.network
+@options.overwrite
 def reproduce(
-    run: WhichRun = "",
-    results_dir: ResultsDir = None,
-    params: Annotated[
-        str, typer.Option(help="Secrets that the record masks, as in 'api_key=...'.")
-    ] = "",
-    python: Annotated[
-        Path | None, typer.Option(help="A Kedro project's own environment on this machine.")
-    ] = None,
-    code: Annotated[
-        str | None,
-        typer.Option(help="recorded or today.", show_default="recorded for a pack, else today"),
-    ] = None,
-    network: Network = False,
-    overwrite: Overwrite = False,
+    run: str,
+    results_dir: Path | None,
+    params: str,
+    python: Path | None,
+    code: str | None,
+    network: bool,
+    overwrite: bool,
 ) -> None:
-    """Run a recorded run again, with today's code or with its own, and compare."""
+    """Run a recorded run again, with today's code or with its own, and compare.
+
+    RUN is a run's name, id or folder.
+    """
     if code not in (None, "recorded", "today"):
         raise BadInputError(f"CODE is recorded or today, not {code!r}.")
     found = find_run(results_dir or default_results_dir(), run)
@@ -58,4 +63,4 @@ def reproduce(
     show_reproduction(out, reproduction)
     if not reproduction.succeeded:
         show_ways_back(out, found, reproduction)
-        raise typer.Exit(1)
+        sys.exit(1)

@@ -2,11 +2,11 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from scalelab.cli.console import AsJson, ResultsDir, err, out
+from scalelab.cli import options
+from scalelab.cli.console import err, out
 from scalelab.errors import BadInputError
 from scalelab.reports.provenance import show_drift
 from scalelab.reports.resolver import show_resolver
@@ -15,20 +15,31 @@ from scalelab.workspace import default_results_dir, find_workspace
 from scalelab_resolver.run import Settings, run_resolver
 
 
+@click.command
+@click.option(
+    "--requirements",
+    type=options.PATH,
+    help="Trace this requirements file instead. Nothing is installed.",
+)
+@click.option(
+    "--python",
+    type=options.PATH,
+    help="The Python 3.10 for the pandas case, or the one to resolve a file for.",
+)
+@click.option(
+    "--timeout",
+    type=click.FloatRange(min=1),
+    default=300,
+    help="Seconds before a search is stopped.",
+)
+@options.results_dir
+@options.as_json
 def resolver(
-    requirements: Annotated[
-        Path | None,
-        typer.Option(help="Trace this requirements file instead. Nothing is installed."),
-    ] = None,
-    python: Annotated[
-        Path | None,
-        typer.Option(help="The Python 3.10 for the pandas case, or the one to resolve a file for."),
-    ] = None,
-    timeout: Annotated[
-        float, typer.Option(min=1, help="Seconds before a search is stopped.")
-    ] = 300,
-    results_dir: ResultsDir = None,
-    as_json: AsJson = False,
+    requirements: Path | None,
+    python: Path | None,
+    timeout: float,
+    results_dir: Path | None,
+    as_json: bool,
 ) -> None:
     """Test pip's resolvers with real pips, or draw the search for your own requirements."""
     workspace = find_workspace()

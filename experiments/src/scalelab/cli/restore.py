@@ -1,10 +1,11 @@
 """`scalelab restore`"""
 
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from scalelab.cli.console import DataDir, ResultsDir, WhichRun, err, out
+from scalelab.cli import options
+from scalelab.cli.console import err, out
 from scalelab.datasets import restore as restoring
 from scalelab.errors import ScalelabError
 from scalelab.reports.pipelines import show_rescued
@@ -13,14 +14,23 @@ from scalelab.runs.store import find_run, reading
 from scalelab.workspace import default_results_dir
 
 
+@click.command
+@options.which_run
+@click.option("--dataset", help="Only this one of the run's.")
+@click.option("--trial", type=int, help="Which of a sweep's trials.")
+@options.data_dir
+@options.results_dir
 def restore(
-    run: WhichRun = "",
-    dataset: Annotated[str | None, typer.Option(help="Only this one of the run's.")] = None,
-    trial: Annotated[int | None, typer.Option(help="Which of a sweep's trials.")] = None,
-    data_dir: DataDir = None,
-    results_dir: ResultsDir = None,
+    run: str,
+    dataset: str | None,
+    trial: int | None,
+    data_dir: Path | None,
+    results_dir: Path | None,
 ) -> None:
-    """Bring back a run's outputs, and print the settings that made them."""
+    """Bring back a run's outputs, and print the settings that made them.
+
+    RUN is a run's name, id or folder.
+    """
     found = find_run(results_dir or default_results_dir(), run)
     with reading(found):
         entries = restoring.chosen_entries(found, dataset, trial)

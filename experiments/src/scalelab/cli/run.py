@@ -1,11 +1,12 @@
 """`scalelab run`"""
 
 import sys
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from scalelab.cli.console import AsJson, ResultsDir, RunName, err, out
+from scalelab.cli import options
+from scalelab.cli.console import err, out
 from scalelab.errors import ScriptFailedError
 from scalelab.reports.provenance import show_drift
 from scalelab.reports.scripts import show_script_run
@@ -17,16 +18,19 @@ from scalelab.scripts.run import run_experiment
 from scalelab.workspace import default_results_dir
 
 
+@click.command
+@click.argument("experiment", default="")
+@click.option("--params", default="", help="For this run only, as in 'seed=1 lr=0.01'.")
+@options.run_name
+@options.results_dir
+@options.as_json
 def run(
-    experiment: Annotated[
-        str, typer.Argument(help="A folder under experiments/, or a path.", show_default=False)
-    ] = "",
-    params: Annotated[str, typer.Option(help="For this run only, as in 'seed=1 lr=0.01'.")] = "",
-    name: RunName = None,
-    results_dir: ResultsDir = None,
-    as_json: AsJson = False,
+    experiment: str, params: str, name: str | None, results_dir: Path | None, as_json: bool
 ) -> None:
-    """Run an experiment's script once, and record its parameters, metrics and files."""
+    """Run an experiment's script once, and record its parameters, metrics and files.
+
+    EXPERIMENT is a folder under experiments/, or a path.
+    """
     found, results = load_script_experiment(experiment), results_dir or default_results_dir()
     overrides = typed_params(parse_params(params), found.params)
     if name is not None:
@@ -38,5 +42,5 @@ def run(
     else:
         show_script_run(out, saved)
     if "failure" in saved.record:
-        raise typer.Exit(ScriptFailedError.exit_status)
+        sys.exit(ScriptFailedError.exit_status)
     give_name(saved, name)

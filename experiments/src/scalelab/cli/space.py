@@ -1,12 +1,13 @@
 """`scalelab space`"""
 
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 from rich.filesize import decimal
 from rich.table import Table
 
-from scalelab.cli.console import ResultsDir, out
+from scalelab.cli import options
+from scalelab.cli.console import out
 from scalelab.errors import BadInputError
 from scalelab.reports.paths import short_path
 from scalelab.runs import space as usage_of
@@ -15,11 +16,13 @@ from scalelab.workspace import default_results_dir
 DEFAULT_KEEP = 5
 
 
-def space(
-    prune: Annotated[bool, typer.Option("--prune", help="Free what is not spared.")] = False,
-    keep: Annotated[int, typer.Option(min=0, help="Unnamed runs to spare.")] = DEFAULT_KEEP,
-    results_dir: ResultsDir = None,
-) -> None:
+@click.command
+@click.option("--prune", is_flag=True, help="Free what is not spared.")
+@click.option(
+    "--keep", type=click.IntRange(min=0), default=DEFAULT_KEEP, help="Unnamed runs to spare."
+)
+@options.results_dir
+def space(prune: bool, keep: int, results_dir: Path | None) -> None:
     """Show the room that runs take. With --prune, drop the kept outputs of old, unnamed runs."""
     folder = (results_dir or default_results_dir()).absolute()
     if not folder.is_dir():

@@ -1,12 +1,13 @@
 """`scalelab split`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 from rich.table import Table
 
-from scalelab.cli.console import DataDir, ProjectDir, out, require_extra
+from scalelab.cli import options
+from scalelab.cli.console import out, require_extra
 from scalelab.datasets.batch.pool import LocalPool
 from scalelab.datasets.names import raw_folder
 from scalelab.datasets.project import find_project
@@ -24,17 +25,20 @@ _OUTCOMES = {
 }
 
 
+@click.command
+@click.argument("source")
+@click.option("--by", help="The column to cut by. [default: dataset.yml's groups]")
+@click.option("--edges", help="a,b,c: from a to below b, and from b to below c.")
+@click.option("--every", help="year, quarter, month, week or day.")
+@options.data_dir
+@options.project
 def split(
-    source: Annotated[str, typer.Argument(help="The dataset to cut.")],
-    by: Annotated[
-        str | None, typer.Option(help="The column to cut by.", show_default="dataset.yml's groups")
-    ] = None,
-    edges: Annotated[
-        str | None, typer.Option(help="a,b,c: from a to below b, and from b to below c.")
-    ] = None,
-    every: Annotated[str | None, typer.Option(help="year, quarter, month, week or day.")] = None,
-    data_dir: DataDir = None,
-    project: ProjectDir = None,
+    source: str,
+    by: str | None,
+    edges: str | None,
+    every: str | None,
+    data_dir: Path | None,
+    project: Path | None,
 ) -> None:
     """Cut a dataset into one dataset a range, period or value."""
     require_extra("pipeline")

@@ -1,24 +1,22 @@
 """`scalelab sweep`: run every combination of some parameters, and compare them."""
 
+import sys
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
+from scalelab.cli import options
 from scalelab.cli.console import (
-    AsJson,
-    DataDir,
-    ProjectDir,
-    ResultsDir,
-    RunName,
     err,
     out,
     require_extra,
 )
-from scalelab.cli.pipeline import Force, Jobs, Match, Python, Scheduler, Target, require_pipeline
+from scalelab.cli.pipeline import require_pipeline
 from scalelab.cli.progress import ProgressDisplay
 from scalelab.datasets.batch.dispatch import Observer
 from scalelab.datasets.batch.request import Request
@@ -43,27 +41,45 @@ if TYPE_CHECKING:
 _GOALS: dict[str, Goal] = {"max": "max", "min": "min"}
 
 
+@click.command
+@click.argument("datasets", nargs=-1)
+@click.option("--params", default="", help="As in 'seed=0,1,2 training.width=32,64'.")
+@options.match
+@click.option("--experiment", help="Sweep a script, not the pipeline.")
+@click.option("--metric", help="What to rank by.")
+@click.option("--goal", help="max or min. [default: by the metric's name]")
+@options.target
+@options.run_name
+@options.force
+@options.jobs
+@options.scheduler
+@options.project
+@options.project_python
+@options.data_dir
+@options.results_dir
+@options.as_json
 def sweep(
-    datasets: Annotated[list[str] | None, typer.Argument(show_default="all")] = None,
-    params: Annotated[str, typer.Option(help="As in 'seed=0,1,2 training.width=32,64'.")] = "",
-    match: Match = None,
-    experiment: Annotated[
-        str | None, typer.Option(help="Sweep a script, not the pipeline.")
-    ] = None,
-    metric: Annotated[str | None, typer.Option(help="What to rank by.")] = None,
-    goal: Annotated[str | None, typer.Option(help="max or min.", show_default="by name")] = None,
-    target: Target = None,
-    name: RunName = None,
-    force: Force = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    project: ProjectDir = None,
-    python: Python = None,
-    data_dir: DataDir = None,
-    results_dir: ResultsDir = None,
-    as_json: AsJson = False,
+    datasets: Sequence[str],
+    params: str,
+    match: str | None,
+    experiment: str | None,
+    metric: str | None,
+    goal: str | None,
+    target: str | None,
+    name: str | None,
+    force: bool,
+    jobs: int | None,
+    scheduler: str | None,
+    project: Path | None,
+    python: Path | None,
+    data_dir: Path | None,
+    results_dir: Path | None,
+    as_json: bool,
 ) -> None:
-    """Run every combination of some parameters, and say which did best."""
+    """Run every combination of some parameters, and say which did best.
+
+    Without DATASETS, it runs all of them.
+    """
     if goal is not None and goal not in _GOALS:
         raise BadInputError(f"GOAL is max or min, not {goal!r}.")
     grid, criterion = parse_grid(params), Criterion(metric, _GOALS.get(goal or ""))
@@ -96,7 +112,7 @@ def sweep(
                 request = Request(
                     project=find_project(project, data_dir, python=python),
                     results_dir=results,
-                    names=datasets or (),
+                    names=datasets,
                     pattern=None if datasets else match or "*",
                     target=target or None,
                     force=force,
@@ -140,6 +156,6 @@ def _show(run: Run, as_json: bool) -> None:
     show_failed_trials(err, run)
     show_drift(err, record)
     if any(trial["status"] == "failed" for trial in record["trials"]):
-        raise typer.Exit(ScalelabError.exit_status)
+        sys.exit(ScalelabError.exit_status)
     if record["settings"]["metric"] not in (None, record["summary"]["metric"]):
-        raise typer.Exit(BadInputError.exit_status)
+        sys.exit(BadInputError.exit_status)

@@ -2,23 +2,27 @@
 
 import os
 import sys
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from scalelab.cli.console import ResultsDir, err
+from scalelab.cli import options
+from scalelab.cli.console import err
 from scalelab.errors import BadInputError
 from scalelab.reports.profile_wording import variants_of
 from scalelab.runs.store import find_run, latest_run, reading
 from scalelab.workspace import default_results_dir
 
 
-def view(
-    run: Annotated[str, typer.Argument(help="A run's folder or id.", show_default="latest")] = "",
-    port: Annotated[int, typer.Option(help="The first port to try.")] = 8080,
-    results_dir: ResultsDir = None,
-) -> None:
-    """Open a run's profile at its largest size in SnakeViz, on loopback."""
+@click.command
+@options.which_run
+@click.option("--port", default=8080, help="The first port to try.")
+@options.results_dir
+def view(run: str, port: int, results_dir: Path | None) -> None:
+    """Open a run's profile at its largest size in SnakeViz, on loopback.
+
+    Without a RUN, it is the latest.
+    """
     results = results_dir or default_results_dir()
     found = find_run(results, run) if run else latest_run(results, "profile", "experiment")
     with reading(found):

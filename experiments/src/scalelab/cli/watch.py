@@ -1,16 +1,14 @@
 """`scalelab watch`"""
 
+from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from scalelab.cli.console import ResultsDir, out
+from scalelab.cli import options
+from scalelab.cli.console import out
 from scalelab.cli.script_options import (
-    Allow,
-    MoreArguments,
-    Python,
     interpreter,
     places,
     split_words,
@@ -22,20 +20,27 @@ from scalelab.reports.paths import short_path
 from scalelab.workspace import default_results_dir
 
 
+@click.command
+@click.argument("command", nargs=-1, metavar="-- SCRIPT [ARG ...]")
+@click.option("--pid", type=int, help="Join this Python process instead.")
+@click.option("--seconds", type=float, help="For how long to join it. [default: 60]")
+@options.more_arguments
+@options.allow
+@options.script_python
+@options.results_dir
 def watch(
-    command: Annotated[
-        list[str] | None, typer.Argument(metavar="-- SCRIPT [ARG ...]", help="Or -- -m MODULE.")
-    ] = None,
-    pid: Annotated[int | None, typer.Option(help="Join this Python process instead.")] = None,
-    seconds: Annotated[
-        float | None, typer.Option(help="For how long to join it.", show_default="60")
-    ] = None,
-    args: MoreArguments = None,
-    allow: Allow = None,
-    python: Python = None,
-    results_dir: ResultsDir = None,
+    command: Sequence[str],
+    pid: int | None,
+    seconds: float | None,
+    args: str | None,
+    allow: Sequence[str],
+    python: str | None,
+    results_dir: Path | None,
 ) -> None:
-    """Run the real job, or join one that is running, and say when something starts to grow."""
+    """Run the real job, or join one that is running, and say when something starts to grow.
+
+    For a module, write -- -m MODULE.
+    """
     results = (results_dir or default_results_dir()).absolute()
     if bool(command) == (pid is not None):
         raise BadInputError("Name a script to start (SCRIPT=), or a process to join (PID=): one.")
@@ -49,7 +54,7 @@ def watch(
     from scalelab.profiling.watch.relay import end_as
     from scalelab.profiling.watch.starting import start_and_watch
 
-    words = [*(command or ()), *split_words(args)]
+    words = [*command, *split_words(args)]
     flags = [*takewhile({"-u", "-O", "-OO", "-B"}.__contains__, words)]
     request = Request(words[len(flags) :], [], python=interpreter(python), allow=places(allow))
     end_as(start_and_watch(request, flags, results, say))
