@@ -16,7 +16,7 @@ AFTER_TORCH = (f"{RECORDER}.sampling.values", f"{RECORDER}.heap.tensors")
 BORROWING = (f"{RECORDER}.cutting", f"{RECORDER}.notebook", f"{RECORDER}.heap.native")
 
 # Each part, with the parts that it may import. `tabular` is the example Kedro project.
-BASICS = {"errors", "inputs", "validation", "workspace", "scalelab_env"}
+BASICS = {"atomic", "errors", "inputs", "validation", "workspace", "scalelab_env"}
 RECORDS = {"runs", "reports", *BASICS}
 MAY_IMPORT = {
     "cli": {
@@ -31,16 +31,17 @@ MAY_IMPORT = {
         *RECORDS,
     },
     "tabular": {"kit"},
-    "kit": {"datasets", "tables", "reports", "errors"},
+    "kit": {"datasets", "tables", "reports", "atomic", "errors"},
     "profiling": {"recorder", "guard", *RECORDS},
     "datasets": {"tables", *RECORDS},
     "sweeps": {"datasets", "scripts", "tables", *RECORDS},
     "scalelab_resolver": RECORDS,
     "scripts": RECORDS,
-    "reports": {"runs", "tables", "errors"},
+    "reports": {"runs", "tables", "atomic", "errors"},
     "runs": {"tables", *BASICS},
     "scaffold": BASICS,
     "tables": {"errors", "validation"},
+    "atomic": set(),
     "inputs": set(),
     "validation": set(),
     "errors": set(),

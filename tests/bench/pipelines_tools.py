@@ -8,7 +8,7 @@ from pathlib import Path
 
 from timing import run_timed
 
-from scalelab_env import ensure_environment
+from scalelab_env.building import ensure_environment
 
 REPO = Path(__file__).parents[2]
 PROJECT = REPO / "kedro_project"

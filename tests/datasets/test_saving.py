@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 from kedro.io import DatasetError
 
-from scalelab.datasets.files import atomic_path
+from scalelab.atomic import atomic_path
 from scalelab.datasets.saving import StagedSave
 
 TABLE = pd.DataFrame({"a": [1]})

@@ -1,8 +1,7 @@
 import pytest
 from offline import write_lock
 
-from scalelab_env import drift
-from scalelab_env.differences import locks_against_inputs
+from scalelab_env.differences import drift, locks_against_inputs
 from scalelab_env.environment import find_environment
 from scalelab_env.lockfile import Pin
 

@@ -10,7 +10,9 @@ from functools import partial
 import pytest
 from offline import TORCH, wheelhouse, write_lock, write_wheel
 
-from scalelab_env import Difference, drift, ensure_environment, lock_files
+from scalelab_env import lock_files
+from scalelab_env.building import ensure_environment
+from scalelab_env.differences import Difference, drift
 
 
 @pytest.fixture(scope="module")

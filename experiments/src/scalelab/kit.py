@@ -7,9 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 _HOMES = {
+    "atomic": ("write_atomically",),
     "datasets.entries": ("entry_configs", "local_path"),
     "datasets.failures": ("root_cause",),
-    "datasets.files": ("write_atomically",),
     "datasets.hooks": ("SafeRunHooks",),
     "datasets.names": ("DATA_FILE", "SETTINGS_FILE", "find_dataset", "raw_folder"),
     "datasets.settings": ("FILE_KEYS", "check_overrides", "load_settings", "read_options"),
@@ -27,10 +27,10 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from scalelab.atomic import write_atomically as write_atomically
     from scalelab.datasets.entries import entry_configs as entry_configs
     from scalelab.datasets.entries import local_path as local_path
     from scalelab.datasets.failures import root_cause as root_cause
-    from scalelab.datasets.files import write_atomically as write_atomically
     from scalelab.datasets.hooks import SafeRunHooks as SafeRunHooks
     from scalelab.datasets.names import DATA_FILE as DATA_FILE
     from scalelab.datasets.names import SETTINGS_FILE as SETTINGS_FILE

@@ -5,6 +5,8 @@ import gc
 import os
 import signal
 import sys
+from copy import copy
+from functools import partial
 from importlib import import_module
 
 import click
@@ -46,15 +48,12 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name not in COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"scalelab.cli.{name}"), name)
+        command: click.Command = copy(getattr(import_module(f"scalelab.cli.{name}"), name))
+        assert command.callback
         command.short_help = str(command.help).partition("\n")[0]  # or it would be cut short
+        # It is called once click has returned, or Kedro would take click's context for its own.
+        command.callback = partial(partial, command.callback)
         return command
-
-    def invoke(self, ctx: click.Context) -> None:
-        try:
-            super().invoke(ctx)
-        except KeyboardInterrupt:  # for which click's status would be that of a failed check
-            sys.exit(128 + signal.SIGINT)
 
 
 @click.group(cls=_Commands, context_settings={"show_default": True, "max_content_width": 120})
@@ -73,7 +72,16 @@ def run_command() -> None:
     if os.environ.pop("SCALELAB_ENDS_WITH_MAKE", None) and sys.platform == "linux":
         import_module("ctypes").CDLL(None).prctl(_ON_DEATH_OF_PARENT, signal.SIGTERM)
     try:
-        scalelab(prog_name="scalelab")
+        if callable(command := scalelab.main(prog_name="scalelab", standalone_mode=False)):
+            command()
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except (KeyboardInterrupt, click.Abort):
+        sys.exit(128 + signal.SIGINT)
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     except (ScalelabError, EnvError) as error:
         err.print(str(error), soft_wrap=True)
         sys.exit(error.exit_status)

@@ -9,7 +9,8 @@ from scalelab.cli import options
 from scalelab.cli.console import out
 from scalelab.scaffold.origin import running_source
 from scalelab.scaffold.writing import write_workspace
-from scalelab_env import require_source, without_credentials
+from scalelab_env import without_credentials
+from scalelab_env.source import require_source
 
 
 @click.command

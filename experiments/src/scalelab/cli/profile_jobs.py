@@ -21,7 +21,7 @@ from scalelab.reports.paths import printable
 from scalelab.reports.profile_wording import kept_from
 from scalelab.runs.store import Record, Run
 from scalelab.workspace import find_workspace, outside_mirror
-from scalelab_env import ensure_environment
+from scalelab_env.building import ensure_environment
 
 
 def experiment_job(name: str, options: dict[str, Any]) -> Job:

@@ -7,7 +7,7 @@ import click
 from scalelab.cli import options
 from scalelab.cli.console import err, out
 from scalelab.errors import BadInputError
-from scalelab.profiling.watch.record import finish_abandoned_watches
+from scalelab.reports.abandoned import finish_abandoned_watches
 from scalelab.reports.index import index_page, index_rows
 from scalelab.runs.store import list_runs
 from scalelab.workspace import default_results_dir

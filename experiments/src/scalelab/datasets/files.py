@@ -1,10 +1,7 @@
-"""Writing files whole or not at all, and one writer a dataset at a time."""
+"""A dataset's files, and one writer of them at a time."""
 
-import os
-import secrets
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -35,30 +32,6 @@ def folder_lock(folder: Path) -> "BaseFileLock":
 
     folder.mkdir(parents=True, exist_ok=True)
     return FileLock(folder.resolve() / "lock", is_singleton=True)
-
-
-def move_into_place(finished: Path, destination: Path) -> None:
-    with finished.open("rb") as file:
-        os.fsync(file.fileno())
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    finished.replace(destination)
-
-
-@contextmanager
-def atomic_path(destination: Path) -> Iterator[Path]:
-    """A path to write to, which replaces `destination` if the block ends without an error."""
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    partial = destination.with_name(f".{secrets.token_hex(4)}-{destination.name}")
-    try:
-        yield partial
-        move_into_place(partial, destination)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def write_atomically(destination: Path, text: str) -> None:
-    with atomic_path(destination) as partial:
-        partial.write_text(text, encoding="utf-8")
 
 
 def files_at(path: Path) -> list[Path]:

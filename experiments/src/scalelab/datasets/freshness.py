@@ -11,7 +11,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from scalelab.datasets.files import files_at, write_atomically
+from scalelab.atomic import write_atomically
+from scalelab.datasets.files import files_at
 from scalelab.datasets.jobs import Job, Outcome, Status
 from scalelab.datasets.names import SETTINGS_FILE
 from scalelab.datasets.project import Project, Recipe

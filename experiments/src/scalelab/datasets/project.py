@@ -5,6 +5,7 @@ import shutil
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from scalelab.datasets.files import files_at
@@ -92,8 +93,11 @@ class Project:
 
     def from_root(self, file: Path) -> str:
         """Relative if the file would move with the project; `root / spelling` gives it back."""
-        moves_along = file.is_relative_to(find_workspace(self.root) or self.root)
-        return os.path.relpath(file, self.root) if moves_along else str(file)
+        return os.path.relpath(file, self.root) if file.is_relative_to(self._top) else str(file)
+
+    @cached_property
+    def _top(self) -> Path:
+        return find_workspace(self.root) or self.root
 
     def _named(self, files: list[Path], *prefixes: str) -> set[Path]:
         return {file for file in files if is_named(Path(self.from_root(file)), *prefixes)}

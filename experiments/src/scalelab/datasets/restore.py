@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from scalelab.atomic import atomic_path
 from scalelab.datasets.batch.record import ANY_VERSION, VERSION
-from scalelab.datasets.files import STATE_FOLDER, atomic_path, dataset_lock, state_folder
+from scalelab.datasets.files import STATE_FOLDER, dataset_lock, state_folder
 from scalelab.datasets.freshness import Stamp, read_stamp
 from scalelab.datasets.names import RAW_LAYER
 from scalelab.datasets.project import CONF_FOLDER

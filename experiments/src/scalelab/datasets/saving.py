@@ -7,8 +7,9 @@ from typing import Any
 
 from kedro.io import AbstractDataset
 
+from scalelab.atomic import move_into_place
 from scalelab.datasets.entries import Config, is_versioned, with_path
-from scalelab.datasets.files import files_at, move_into_place
+from scalelab.datasets.files import files_at
 
 
 class StagedSave:

@@ -43,18 +43,22 @@ _RUN_SCRIPT = (
     "sys.path[0] = os.path.dirname(os.path.realpath(__file__)); del sys, os; "
     "exec(compile(open(__file__, 'rb').read(), __file__, 'exec'))"
 )
-_stat, _open = os.stat, io.open
+_stat, _open, _fspath = os.stat, io.open, os.fspath
 
 
 class Watch:
     def __init__(self, notes: str, frozen: Frozen, roots: list[str]) -> None:
         """`roots` are the user's folders, which may themselves lie in hidden or system ones."""
         self._notes, self._frozen = notes, frozen
+        self._roots: list[str] = []
+        self._owned: dict[str, str] = {}
+        """What `_own` said of whole paths. Libraries ask for the same ones again and again."""
         self.begin(roots, counts_libraries=True)
 
     def begin(self, roots: list[str], *, counts_libraries: bool) -> None:
         """Without `counts_libraries`, only what is done for the user's code is noted."""
-        self._roots = [f"{root}/" for root in roots]
+        if (folders := [f"{root}/" for root in roots]) != self._roots:
+            self._roots, self._owned = folders, {}
         self._counts_libraries, self._seen = counts_libraries, {("", "")}
 
     def install(self) -> None:
@@ -102,14 +106,20 @@ class Watch:
         except OSError:
             return  # The work will meet the same error itself, or has outlived its command.
 
-    def _own(self, given: object) -> str:
+    def _own(self, given: Any) -> str:
         """The whole path. Empty for the system's and libraries' files, and for hidden folders'."""
-        if not isinstance(given, (str, bytes, os.PathLike)):
-            return ""
         try:
-            path = os.path.abspath(os.fsdecode(given))
+            path = _fspath(given)
+            path = path if isinstance(path, str) else os.fsdecode(path)
+            path = path if path[:1] == "/" else os.path.abspath(path)
         except (OSError, TypeError):
             return ""
+        if (own := self._owned.get(path)) is None:
+            self._owned = self._owned if len(self._owned) < MOST_NOTES else {}
+            own = self._owned[path] = self._if_users(os.path.normpath(path))
+        return own
+
+    def _if_users(self, path: str) -> str:
         if any(part in path for part in _INSTALLED) or path.startswith((_STANDARD_LIBRARY, _OURS)):
             return ""
         inside = next((path[len(r) - 1 :] for r in self._roots if path.startswith(r)), "")
@@ -192,7 +202,8 @@ class Watch:
         return asker != "import" and (self._counts_libraries or asker != "library")
 
     def _status(self, plain: Callable[..., Any], path: Any, **options: Any) -> Any:
-        if options.get("dir_fd") is None and (own := self._own(path)):
+        own = self._own(path) if options.get("dir_fd") is None else ""
+        if own and not self._is_above_the_work(own):
             caller = sys._getframe(2)
             names = {caller.f_code.co_name}
             while caller.f_code.co_name in ("stat", "lstat") and caller.f_back:
@@ -205,22 +216,25 @@ class Watch:
                 return plain(source)
         return plain(path, **options)
 
+    def _is_above_the_work(self, path: str) -> bool:
+        """Such a folder is there for as long as the work is, and every resolved path passes it."""
+        inside = path.rstrip("/") + "/"
+        return any(folder.startswith(inside) for folder in (*self._roots, sys.prefix + "/"))
+
     def _access(self, plain: Callable[..., Any], path: Any, *rest: Any, **options: Any) -> Any:
         self._note_path("path", path)
         return plain(path, *rest, **options)
 
     def _watch_paths_in_libraries(self) -> None:
         """A native library reads unseen, but its Python side is seen to take the path."""
-        plain = os.fspath
 
         def fspath(path: Any) -> Any:  # torch's compiler insists on a function
-            text, caller = plain(path), sys._getframe(1)
-            if caller.f_code.co_name == "expanduser" and caller.f_back:
-                caller = caller.f_back
-            file = caller.f_code.co_filename
-            is_library = "-packages/" in file and not file.startswith(_OURS)
-            if is_library and version_of(own := self._own(text)):
-                self._note_path("named", own)
+            text, caller = _fspath(path), sys._getframe(1)
+            if (code := caller.f_code).co_name == "expanduser" and caller.f_back:
+                code = caller.f_back.f_code
+            file = code.co_filename
+            if "-packages/" in file and not file.startswith(_OURS) and version_of(self._own(text)):
+                self._note_path("named", text)
             return text
 
         fspath.__module__, fspath.__qualname__, os.fspath = "os", "fspath", fspath
@@ -267,7 +281,7 @@ class Watch:
         for folder in folders or sys.path:
             for ending in ("/__init__.py", ".py"):
                 file = os.path.abspath(f"{folder or '.'}/{name.rpartition('.')[2]}{ending}")
-                if self._frozen.is_copied(file):
+                if self._own(file) and self._frozen.is_copied(file):
                     from importlib.util import spec_from_file_location
 
                     return spec_from_file_location(name, file)

@@ -15,6 +15,11 @@ from scalelab.guard.guard import GuardChoice
 
 Expect = Literal["auto", "constant", "linear"]
 
+LAUNCHING_MODULES = (
+    "torch.distributed.run",
+    "torch.distributed.launch",
+    "accelerate.commands.launch",
+)
 DEFAULT_TIMEOUT, DEFAULT_SECONDS, DEFAULT_TOLERANCE = 600.0, 60.0, 0.15
 MAX_SIZES = 12
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from scalelab.atomic import write_atomically
 from scalelab.profiling.judge.samples import Spent, early_and_late, spent_in
 from scalelab.profiling.model.recording import Measurement
 from scalelab.profiling.recorder.recording import Frame, Process
 from scalelab.reports.paths import short_path
-from scalelab.reports.publishing import write_whole
 from scalelab_env import redact
 
 SAMPLES_FILE = "samples.speedscope.json"
@@ -46,7 +46,7 @@ def save_samples(
         "shared": {"frames": relocate([*map(_described, numbers)])},
         "profiles": profiles,
     }
-    write_whole(file, redact(json.dumps(content, separators=(",", ":"))))
+    write_atomically(file, redact(json.dumps(content, separators=(",", ":"))))
 
 
 def _profiles(run: Measurement, in_steps: bool) -> Iterator[tuple[str, Process, Spent]]:

@@ -3,8 +3,9 @@
 from html.parser import HTMLParser
 from pathlib import Path
 
+from scalelab.atomic import write_atomically
 from scalelab.reports.pages import render_page
-from scalelab.reports.publishing import Belonging, write_whole
+from scalelab.reports.publishing import Belonging
 from scalelab.runs.store import Record
 
 _UNSEEN = {"html", "head", "base", "meta", "link", "title", "style", "script", "noscript", "body"}
@@ -33,4 +34,6 @@ def add_banner(folder: Path, record: Record, part: Belonging) -> None:
         at = len(page) - len(page.split("\n", line - 1)[-1]) + column
         banner = render_page("banner.html", record=record, part=part, top=part.top)
         content = page.encode("latin-1")
-        write_whole(file, content[:at] + banner.encode("ascii", "xmlcharrefreplace") + content[at:])
+        write_atomically(
+            file, content[:at] + banner.encode("ascii", "xmlcharrefreplace") + content[at:]
+        )

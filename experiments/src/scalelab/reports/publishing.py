@@ -8,9 +8,9 @@ from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from secrets import token_hex
 from typing import Any, NamedTuple
 
+from scalelab.atomic import write_atomically
 from scalelab.reports.pages import render_page
 from scalelab.runs.sharing import LIBRARY_FILE, share_library
 from scalelab.runs.store import PAGE_FILE, Record
@@ -59,8 +59,8 @@ def write_run_page(
     )
     # A page that is open learns of the watch's end in the same way.
     if is_live or (folder / _LIVE_FILE).exists():
-        write_whole(folder / _LIVE_FILE, f"refresh({json.dumps(page)});\n")
-    write_whole(folder / (part.page if part else PAGE_FILE), page)
+        write_atomically(folder / _LIVE_FILE, f"refresh({json.dumps(page)});\n")
+    write_atomically(folder / (part.page if part else PAGE_FILE), page)
 
 
 def render_scripted(template: str, scripts: Sequence[str], **values: Any) -> str:
@@ -68,17 +68,6 @@ def render_scripted(template: str, scripts: Sequence[str], **values: Any) -> str
     script = "\n".join(map(_script, ["elements", *scripts]))
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return render_page(template, script=script, script_hash=script_hash, **values)
-
-
-def write_whole(file: Path, content: str | bytes) -> None:
-    """A browser may read it at any time, so it is never there in part."""
-    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
-    partial = file.with_name(f".{token_hex(4)}.partial")
-    try:
-        partial.write_bytes(data)
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 @cache

@@ -11,14 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from scalelab.errors import BadInputError
-from scalelab_env import (
-    EnvError,
-    drift,
-    environment_folder,
-    environment_names,
-    lock_files,
-    versions_in,
-)
+from scalelab_env import EnvError, environment_folder, environment_names, lock_files
+from scalelab_env.differences import drift, versions_in
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 # The first entry of sys.path is the working folder, whose modules must not be imported.

@@ -12,6 +12,7 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
+from scalelab.atomic import write_atomically
 from scalelab.errors import BadInputError, ScalelabError
 from scalelab.runs.envelope import envelope_of
 from scalelab.runs.masking import Secrets
@@ -81,13 +82,11 @@ class Draft:
 
     def show(self) -> None:
         self.folder.rename(self.destination)
-        for name in (LOCK_FILE, f".{RECORD_FILE}"):
-            (self.destination / name).unlink(missing_ok=True)
+        (self.destination / LOCK_FILE).unlink(missing_ok=True)
 
 
 def replace_record(run: Run) -> None:
-    (partial := run.folder / f".{RECORD_FILE}").write_text(to_json(run.record), encoding="utf-8")
-    partial.replace(run.folder / RECORD_FILE)
+    write_atomically(run.folder / RECORD_FILE, to_json(run.record))
 
 
 def to_json(record: Record) -> str:

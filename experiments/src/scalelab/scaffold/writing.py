@@ -4,7 +4,7 @@ from pathlib import Path
 
 from scalelab.errors import BadInputError
 from scalelab.scaffold.manifest import copy_workspace_files
-from scalelab_env import remember_source
+from scalelab_env.source import remember_source
 
 
 def template_root() -> Path:

@@ -14,7 +14,7 @@ from scalelab.errors import BadInputError
 from scalelab.runs.params import flatten, with_params
 from scalelab.validation import validated
 from scalelab.workspace import EXPERIMENT_FILE, find_experiment, find_workspace, outside_mirror
-from scalelab_env import ensure_environment
+from scalelab_env.building import ensure_environment
 
 # `{name}`, or `{name?--flag}` for a switch. `{{name}}` stands for the text `{name}`.
 _PLACEHOLDER = re.compile(

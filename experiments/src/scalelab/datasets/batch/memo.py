@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from scalelab.datasets.files import STATE_FOLDER, write_atomically
+from scalelab.atomic import write_atomically
+from scalelab.datasets.files import STATE_FOLDER
 
 
 class Memo:

@@ -4,6 +4,7 @@
 """
 
 import gc
+import inspect
 import os
 import sys
 from collections import deque
@@ -36,6 +37,7 @@ _SHARED_IMPORTS = (
     "pandas",
     "pyarrow.dataset",
     "pyarrow.parquet",
+    "pydantic.main",
     "requests",
 )
 # Python's 700 has the collector walk the libraries' long-lived objects again and again.
@@ -93,6 +95,7 @@ def _share_imports() -> None:
     for module in _SHARED_IMPORTS:
         with suppress(ImportError):
             import_module(module)
+    inspect.stack()  # Kedro's settings call this, which first resolves the path of every module.
     gc.freeze()  # Or each worker's collections would copy the pages that they share.
 
 

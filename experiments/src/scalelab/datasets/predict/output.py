@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from scalelab.datasets.files import atomic_path
+from scalelab.atomic import atomic_path
 from scalelab.datasets.names import RAW_LAYER
 from scalelab.datasets.predict.scoring import Scored
 from scalelab.errors import BadInputError

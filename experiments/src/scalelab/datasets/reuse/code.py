@@ -20,7 +20,7 @@ from scalelab.datasets.worker.session import open_project
 from scalelab.inputs.digests import combined, digest
 from scalelab.inputs.watching import version_of
 from scalelab.runs.offered import offered_code
-from scalelab_env import versions_in
+from scalelab_env.differences import versions_in
 
 # Code that uses one of these may read any file of its package.
 _FINDS_RESOURCES = {"__file__", "__path__", "resources", "pkgutil", "PackageLoader"}

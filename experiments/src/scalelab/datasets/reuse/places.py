@@ -5,8 +5,9 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from scalelab.atomic import atomic_path
 from scalelab.datasets.entries import Config, is_versioned
-from scalelab.datasets.files import atomic_path, files_at
+from scalelab.datasets.files import files_at
 from scalelab.inputs.digests import current_digest
 from scalelab.runs.kept import Kept
 

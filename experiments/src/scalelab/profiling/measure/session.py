@@ -33,14 +33,9 @@ from scalelab.profiling.recorder.protocol import (
     Task,
     encode,
 )
-from scalelab.profiling.request import Request
+from scalelab.profiling.request import LAUNCHING_MODULES, Request
 
 _PROGRESS_SECONDS = 1.0
-_LAUNCHING_MODULES = (
-    "torch.distributed.run",
-    "torch.distributed.launch",
-    "accelerate.commands.launch",
-)
 
 _STEADY_DEFAULTS = {
     # The order of sets, and so the counts, stay the same from run to run.
@@ -61,7 +56,7 @@ def program_of(request: Request) -> Program:
         folders.append(str(request.path(request.target).parent))
     return Program(
         target=request.launcher or request.target,
-        is_launcher=bool(request.launcher) or request.target in _LAUNCHING_MODULES,
+        is_launcher=bool(request.launcher) or request.target in LAUNCHING_MODULES,
         notebook=str(request.path(request.target)) if request.target.endswith(".ipynb") else None,
         is_module=request.is_module,
         cwd=str(Path(request.cwd).resolve()),

@@ -37,20 +37,14 @@ class Assessor:
         self._ended_with_worker: dict[str, float] = {}
 
     def news(self, subjects: list[Subject], now: float) -> list[Finding | str]:
-        """Each is given once. What has been still for as long as it grew was no leak."""
+        """Each is given once."""
         news, ripe, loading = list[Finding | str](), list[Finding](), set[str]()
         for subject, concern, answer in self._answers(subjects, was_cut_short=True):
             name = _name(concern)
             if subject.has_stopped(concern, now):
                 if name in self._told and self._is_first((name, "stopped")):
                     news.append(f"{name} has stopped growing, after {byte_size(concern.rise)}.")
-                if subject.has_ended:
-                    self._ended_with_worker[name] = concern.rise
-                if now - concern.seen_at > concern.lasted:
-                    self._over[name] = f"{_grew(concern, answer)}, and then stopped."
-                    subject.concerns = {
-                        k: c for k, c in subject.concerns.items() if c is not concern
-                    }
+                self._retire(subject, concern, answer, now)
             elif subject.may_be_told(concern) and _is_ripe(concern, answer):
                 if isinstance(answer, Finding):
                     _add_across_processes(answer, ripe)
@@ -94,6 +88,16 @@ class Assessor:
         for path in result.grown:  # today's rate, and not that of all the run
             path.bytes_per_second = rates.get(path.name) or path.bytes_per_second
         return result
+
+    def _retire(
+        self, subject: Subject, concern: Concern, answer: Finding | Doubt, now: float
+    ) -> None:
+        """What has been still for as long as it grew was no leak."""
+        if subject.has_ended:
+            self._ended_with_worker[_name(concern)] = concern.rise
+        if now - concern.seen_at > concern.lasted:
+            self._over[_name(concern)] = f"{_grew(concern, answer)}, and then stopped."
+            subject.concerns = {key: c for key, c in subject.concerns.items() if c is not concern}
 
     def _answers(
         self, subjects: list[Subject], was_cut_short: bool

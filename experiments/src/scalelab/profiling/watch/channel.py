@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from scalelab.profiling.recorder.live.messages import SETTINGS_VARIABLE, SOCKET_FILE, Settings
+from scalelab.profiling.request import LAUNCHING_MODULES
 from scalelab.reports.paths import printable
 
 # A socket's path has room for about 100 bytes.
 _LONGEST_FOLDER, _WAITING_AGENTS = 60, 512
-_LAUNCHERS = ("torch.distributed.", "accelerate.")
 
 
 def open_channel() -> tuple[Path, socket.socket]:
@@ -31,7 +31,7 @@ def open_channel() -> tuple[Path, socket.socket]:
 
 
 def agent_settings(folder: Path, module: str | None) -> str:
-    is_own = module and not module.startswith(_LAUNCHERS)
+    is_own = module not in LAUNCHING_MODULES
     return json.dumps(asdict(Settings(str(folder), module if is_own else None)))
 
 

@@ -2,12 +2,11 @@
 
 import signal
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from scalelab.errors import ScalelabError
 from scalelab.inputs.frozen import Frozen
 from scalelab.profiling.model.recording import Measurement
 from scalelab.profiling.model.result import Result
@@ -23,10 +22,7 @@ from scalelab.runs.store import (
     Record,
     Run,
     new_run,
-    read_run,
-    replace_record,
 )
-from scalelab.runs.unfinished import LOCK_FILE, is_abandoned
 
 
 @dataclass
@@ -137,17 +133,3 @@ class LiveRecord(ExitStack):
         if self._job.notebook and files[0] in self._private:
             self._private.add(Path(self._job.notebook[1]))
         self._described = code, python
-
-
-def finish_abandoned_watches(results_dir: Path) -> None:
-    """Those whose watcher was killed. What it last saved is their answer."""
-    for lock in results_dir.glob(f"[!.]*/{LOCK_FILE}"):
-        with suppress(OSError, ScalelabError):
-            if is_abandoned(lock.parent) and (run := read_run(lock.parent)).record.get("watching"):
-                run.record["watching"] = False
-                run.record["notes"].insert(0, "The watcher was killed. This is what it last saw.")
-                if run.record["verdict"] == "ok":  # nothing is known of the rest of the job
-                    run.record["verdict"] = "inconclusive"
-                replace_record(run)
-                write_profile_page(run.folder, run.record)
-                lock.unlink()

@@ -120,15 +120,15 @@ class Subject:
         if history.process.weighed_at[-1:] != self._judged_weighing:
             self._judged_weighing = history.process.weighed_at[-1:]
             self.path_rise = path_rise(history.process, history.weighed_since)
-        trends = [self.path_rise, *map(rise_in, stretches(history.process))]
+        rises = [(stretch, rise_in(stretch)) for stretch in stretches(history.process)]
+        trends = [self.path_rise, *(trend for _, trend in rises)]
         rising = [each for each in trends if each.rise >= LEAST_RISE_SO_FAR]
         gain = max(_LEAST_GAIN, _SHARE_OF_RISE * max((each.rise for each in rising), default=0))
         self._gains_in = min((gain / each.slope for each in rising), default=math.inf)
         found: dict[Path | str | None, list[tuple[Books, Growth]]] = {}
         is_unexplained, since = False, history.libraries_since
-        for books, leak in leaks_of_late(
-            history.process, history.weighed_since, history.imported_at, self.path_rise in rising
-        ):
+        risen = (stretch for stretch, trend in rises if self.path_rise in rising or trend in rising)
+        for books, leak in leaks_of_late(risen, history.weighed_since, history.imported_at):
             if leak.rest and not (since is not None and is_weighed(books, since)):
                 is_unexplained = True
             elif leak.course == "rising":

@@ -68,7 +68,6 @@ class Watcher:
         Path(self._record.frozen.folder).mkdir()
         self._assessor = Assessor(self._sources, self._allows)
         self._code: dict[Path, None] = {}
-        self._cells: dict[str, int] = {}
         self._saving = _Chore(self._save, 2.0, 0.01)
         self._chores = [_Chore(self._judge_memory, 0.4, 0.02), _Chore(self._judge_time, 2, 0.005)]
         self._has_heard = self._has_failed_to_save = False
@@ -131,8 +130,7 @@ class Watcher:
         subject, self._has_heard = self._subjects[status.name], True
         for file in map(Path, status.user_files):
             self._read_source(file)
-        for name, (number, text) in status.cells.items():
-            self._sources.texts[name], self._cells[name] = text, number
+        self._sources.texts |= {name: text for name, (_, text) in status.cells.items()}
         if status.problem:
             self._doubts[f"Part of the watch failed: {status.problem}"] = None
         subject.hear(status)
@@ -174,6 +172,13 @@ class Watcher:
     def _now(self) -> float:
         return max((each.history.now for each in self._subjects.values()), default=0.0)
 
+    @property
+    def _cells(self) -> dict[str, tuple[int, str]]:
+        """In a notebook's kernel: each cell's number and text, by the file that it ran as."""
+        return dict(
+            each for one in [*self._subjects.values()] for each in [*one.history.cells.items()]
+        )
+
     def _sample(self, is_last: bool = False) -> None:
         for lead in (each.history for each in self._in_order()[:1]):
             with suppress(OSError):  # the disk is full
@@ -210,11 +215,11 @@ class Watcher:
         with self._lock:
             subjects, code = self._in_order(), [*self._code]
             result = self._assessor.result(subjects, self._now, ending == Ending(True, 0))
-            if self._sampler.problem:
-                self._doubts[f"Only its memory was watched: {self._sampler.problem}"] = None
             heard = {each.history.status.pid for each in subjects}
             doubts = [f"Process {pid} could not be joined." for pid in {*self.unwatched} - heard]
             doubts += self._silences(subjects)
+            if self._sampler.problem:
+                doubts.append(f"Only its memory is watched: {self._sampler.problem}")
             result.notes += [*self._doubts, *doubts, *self._notes]
             if (self._doubts or doubts) and result.verdict == "ok":
                 result.verdict = "inconclusive"
@@ -253,7 +258,7 @@ class Watcher:
             return self._notebook.relocate(value, *map(short_path, self.job.notebook[::-1]))
         cells = {
             json.dumps(spelling)[1:-1]: f"In[{number}]"
-            for file, number in [*self._cells.items()]
+            for file, (number, _) in self._cells.items()
             for spelling in (short_path(file), Path(file).name)
         }
         spelt = "|".join(map(re.escape, cells))

@@ -2,7 +2,7 @@
 that end now, so that a leak shows soon after it begins, be that in the first minute or next week.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import accumulate
 from operator import attrgetter
@@ -96,18 +96,17 @@ def is_weighed(books: Books, since: float = 0.0) -> bool:
 
 
 def leaks_of_late(
-    process: Process, weighed: Weighed, imported_at: float, has_path_risen: bool
+    rising: Iterable[Books], weighed: Weighed, imported_at: float
 ) -> Iterator[tuple[Books, Growth]]:
     """What libraries take as they are imported lies on no path, and is no leak."""
-    for stretch in stretches(process):
-        if is_weighed(stretch) and (has_path_risen or rise_in(stretch).rise >= LEAST_RISE_SO_FAR):
-            books = balanced(replace(stretch, process=weighed(stretch.start)))
-            for leak in books.leaks:
-                # The activations of one slow step also rise over a few weighings.
-                own = leak.holder and leak.holder.trend
-                is_sure = bool(own and own.goes_on) if leak.holder else leak.start >= imported_at
-                if is_sure and _is_new_height(leak, books):
-                    yield books, leak
+    for stretch in filter(is_weighed, rising):
+        books = balanced(replace(stretch, process=weighed(stretch.start)))
+        for leak in books.leaks:
+            # The activations of one slow step also rise over a few weighings.
+            own = leak.holder and leak.holder.trend
+            is_sure = bool(own and own.goes_on) if leak.holder else leak.start >= imported_at
+            if is_sure and _is_new_height(leak, books):
+                yield books, leak
 
 
 def _is_new_height(leak: Growth, books: Books) -> bool:
