@@ -2,12 +2,12 @@ import functools
 import json
 import os
 import subprocess
-import sys
 import tempfile
 import textwrap
 from pathlib import Path
 
 import pytest
+import warm
 from hypothesis import settings
 
 REPO = Path(__file__).parents[1]
@@ -19,6 +19,7 @@ os.environ["KEDRO_DISABLE_TELEMETRY"] = "1"
 # What `make test` passes down must not reach the make that a test starts.
 for inherited in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL"):
     os.environ.pop(inherited, None)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Every start of torch would compile it again.
 
 
 def _run(command, cwd, env):
@@ -39,8 +40,12 @@ def make():
 
 @pytest.fixture(scope="session")
 def scalelab():
-    command = Path(sys.executable).with_name("scalelab")
-    return lambda *arguments, cwd=REPO, env=None: _run([command, *arguments], cwd, env)
+    def run(*arguments, cwd=REPO, env=None):
+        trains = arguments[:1] in [("pipeline",), ("predict",), ("sweep",), ("split",)]
+        loaded = warm.TRAINING if trains else warm.BASE
+        return warm.run("scalelab", *arguments, cwd=cwd, variables=env, loaded=loaded)
+
+    return run
 
 
 @pytest.fixture

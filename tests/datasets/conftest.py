@@ -1,16 +1,13 @@
-import atexit
-import functools
 import json
-import os
 import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 import pytest
+import warm
 
 
 def heed_interrupts():
@@ -18,24 +15,8 @@ def heed_interrupts():
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
-@functools.cache
-def _warm_process():
-    command = [sys.executable, "-PB", Path(__file__).with_name("warm.py")]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    process = subprocess.Popen(command, **pipes, text=True, env={**os.environ, "COLUMNS": "120"})
-    atexit.register(process.communicate)
-    return process
-
-
-def run_module(module, *arguments, cwd, variables=None):
-    """As `python -m`, without the second that the imports take."""
-    with tempfile.TemporaryDirectory() as folder:
-        files = {name: Path(folder, name) for name in ("stdout", "stderr")}
-        request = {"module": module, "arguments": arguments, "cwd": cwd, **files}
-        request["variables"] = variables or {}
-        print(json.dumps(request, default=str), file=_warm_process().stdin, flush=True)
-        status = int(_warm_process().stdout.readline())
-        return subprocess.CompletedProcess(arguments, status, *map(Path.read_text, files.values()))
+def run_module(module, *arguments, **options):
+    return warm.run(module, *arguments, loaded=warm.PIPELINE, **options)
 
 
 class Shops:

@@ -57,6 +57,11 @@ def test_contents_count_and_times_do_not(shops):
     assert reasons(shops) == ["data changed: incoming/north.csv"]
 
 
+def test_a_new_file_beside_the_package_is_no_change(shops):
+    shops.write("src/todo.txt", "")
+    assert reasons(shops) == []
+
+
 def test_other_reasons(shops):
     assert reasons(shops, force=True) == ["forced"]
     assert reasons(shops, target="amount") == ["TARGET changed: from none given to amount"]

@@ -34,7 +34,7 @@ _PROBES = {
     *("exists", "lexists", "isfile", "isdir", "islink", "is_file", "is_dir", "is_symlink"),
     *("realpath", "_joinrealpath", "resolve"),
 }
-_LISTING_PACKAGES = ("importlib.metadata", "importlib_metadata")
+_LISTING_PACKAGES = ("importlib.metadata", "importlib_metadata", "scalelab_env")
 _ASKING_THE_MACHINE = ("platform", "uuid", "ctypes.util")
 _CHANGES = {"os.remove": [0], "os.rename": [0, 1], "os.truncate": [0], "os.symlink": [1]}
 # Python reads its main script in C. So one that was edited is started anew, by this.
