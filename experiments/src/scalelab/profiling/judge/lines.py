@@ -53,6 +53,10 @@ def library_frames(frames: list[Frame]) -> list[LibraryFrame]:
     return library_chain([Key("line", *frame[:3]) for frame in below][::-1])
 
 
+def is_backward(file: str) -> bool:
+    return "/torch/autograd/" in file and file.endswith(("graph.py", "__init__.py"))
+
+
 def outside_modules(path: list[Frame]) -> list[Frame]:
     """The line to change is the one that runs a module, not one inside its `forward`."""
     inside = [at for at, frame in enumerate(path) if frame.function == "forward"]

@@ -1,34 +1,24 @@
 """The answer for a script that was run once, from its recording alone."""
 
 import math
-from dataclasses import dataclass
 
 from scalelab.profiling.judge import causes
+from scalelab.profiling.judge.answer import NOT_SAMPLED, Assessment, Explained, answer
 from scalelab.profiling.judge.batches import wasteful_picks
 from scalelab.profiling.judge.drift.answer import drift_in
 from scalelab.profiling.judge.drift.summary import add_books, course
-from scalelab.profiling.judge.flame import flame
 from scalelab.profiling.judge.gradients import Origin, origin_of_pick
 from scalelab.profiling.judge.lines import line_at
 from scalelab.profiling.judge.ranks import straggler_notes
-from scalelab.profiling.judge.sizes.findings import Explained
-from scalelab.profiling.judge.steps import Steps, steps_of
-from scalelab.profiling.judge.time_spent import hot_lines, phases
+from scalelab.profiling.judge.steps import line_of, step_of, steps_of
 from scalelab.profiling.model.recording import Recording
-from scalelab.profiling.model.result import Evidence, Expectation, Finding, Line, Result, Verdict
+from scalelab.profiling.model.result import Evidence, Expectation, Finding
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.recorder.recording import BACKWARD, Process
 from scalelab.profiling.recorder.steps.election import LEAST_STEPS
 from scalelab.profiling.request import Request
 
-NOT_SAMPLED = "The script took over SIGPROF, by which it is sampled. Turn its own profiler off."
 _SHORT_RUN_SECONDS = 1
-
-
-@dataclass
-class Assessment:
-    result: Result
-    explained: list[Explained]
 
 
 def were_passes_missed(process: Process) -> bool:
@@ -39,8 +29,10 @@ def assess_steps(recording: Recording, request: Request, sources: Sources) -> As
     run = recording.measurements[0]
     # Where that run missed the first passes, they have one of their own.
     watched = next(iter(recording.at(None, "bytes")), run)
-    followed = steps_of(run.main)
-    steps, place = _steps(run.main, followed, sources)
+    followed, step = steps_of(run.main), step_of(run.main)
+    # A loop that was stopped has counted a trip that it did not finish.
+    is_unfinished = step != BACKWARD and run.main.ending != "finished"
+    steps = run.main.count(step) - is_unfinished if step else 0
     explained, hints = _whole_data_work(watched.main, sources)
     drift = drift_in(run, recording, request, sources)
     findings = [each.finding for each in explained]
@@ -60,20 +52,13 @@ def assess_steps(recording: Recording, request: Request, sources: Sources) -> As
         )
     if not run.main.is_sampled:
         doubts.append(NOT_SAMPLED)
-    notes = [
-        *(drift.doubts if findings else doubts),
-        *hints,
-        *_passes_note(run.main),
-        *straggler_notes(run, sources),
-        *run.main.notes,
-    ]
+    doubts = drift.doubts if findings else doubts
+    notes = [*hints, *_passes_note(run.main), *straggler_notes(run, sources), *run.main.notes]
     if not (findings or doubts) and seconds < _SHORT_RUN_SECONDS:
         notes.append("The steps took under a second, which is too short for a slow drift to show.")
-    verdict: Verdict = "grows" if findings else "inconclusive" if doubts else "ok"
-    result = Result(verdict, [], Expectation("constant", True, [steps], place), findings, notes)
-    result.stopped_early = run.ending != "finished"
-    result.hot_lines, result.phases = hot_lines(run, sources, in_steps=True), phases(run.main)
-    result.flame, result.course = flame(run.main, sources, in_steps=True), course(run.main)
+    expectation = Expectation("constant", True, [steps], line_of(step, run.main, sources))
+    result = answer(run, sources, expectation, findings, doubts, notes, in_steps=True)
+    result.course = course(run.main)
     add_books(result, drift.cases)
     return Assessment(result, [each for each in explained if each.finding in findings])
 
@@ -124,25 +109,3 @@ def _from_origin(origin: Origin, process: Process, fresh_bytes: int, sources: So
         "grows with the data", f"has {math.prod(origin.shapes[0]):,} values"
     )
     return origin.cause._replace(explanation=explanation).at(place, "size", evidence, shows)
-
-
-def _steps(process: Process, followed: Steps | None, sources: Sources) -> tuple[int, Line | None]:
-    if process.passes:
-        path = max(process.passes, key=lambda each: each.count).path
-        count = process.counts[process.sites.index(BACKWARD)]
-        return count, line_at(sources, *path[-1][:2]) if path else None
-    # A run may end before any loop has been chosen.
-    loops = [
-        at
-        for at, site in enumerate(process.sites)
-        if site.kind == "loop" and process.counts[at] >= LEAST_STEPS
-    ]
-    index = (
-        followed.site if followed else min(loops, key=lambda at: process.counts[at], default=None)
-    )
-    if index is None:
-        return 0, None
-    site = process.sites[index]
-    return process.counts[index] - (process.ending != "finished"), line_at(
-        sources, site.file, site.line
-    )

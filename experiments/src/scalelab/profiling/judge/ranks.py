@@ -3,7 +3,7 @@
 from statistics import median
 
 from scalelab.profiling.judge.drift.slowdowns import SLOWDOWN
-from scalelab.profiling.judge.sizes.expectation import is_backward
+from scalelab.profiling.judge.lines import is_backward
 from scalelab.profiling.judge.time_spent import hot_lines
 from scalelab.profiling.model.recording import Measurement
 from scalelab.profiling.model.source import Sources

@@ -1,9 +1,13 @@
-"""When a process's steps ran. They word a result, and give a slowdown something to be slower at."""
+"""Which are a process's steps, and when they ran. The recorder's election only follows them."""
 
 from dataclasses import dataclass
 
+from scalelab.profiling.judge.lines import line_at
 from scalelab.profiling.judge.trend import value_at
-from scalelab.profiling.recorder.recording import BACKWARD, Process, Reading
+from scalelab.profiling.model.result import Line
+from scalelab.profiling.model.source import Sources
+from scalelab.profiling.recorder.recording import BACKWARD, Process, Reading, Site
+from scalelab.profiling.recorder.steps.election import LEAST_STEPS
 
 # This share of the steps fills caches and pools, and is left out.
 _WARM_UP = 0.1
@@ -60,6 +64,33 @@ def steps_of(process: Process) -> Steps | None:
     training = [steps for steps in loops if process.sites[steps.site] == BACKWARD]
     long = [steps for steps in loops if steps.seconds >= max(s.seconds for s in loops) / 10]
     return next(reversed(training or long), None)
+
+
+def step_of(process: Process) -> Site | None:
+    """What the result counts as a step. A quick run may end before any loop has been followed."""
+    if process.passes:
+        return BACKWARD
+    if followed := steps_of(process):
+        return process.sites[followed.site]
+    counted = zip(process.sites, process.counts, strict=True)
+    loops = {site: count for site, count in counted if site.kind == "loop" and count >= LEAST_STEPS}
+    in_imports = loops_of_imports(process)
+    return min(loops, key=lambda site: (site in in_imports, loops[site]), default=None)
+
+
+def loops_of_imports(process: Process) -> set[Site]:
+    """Those that were seen to repeat only while a module was imported."""
+    seen: dict[bool, set[int]] = {True: set(), False: set()}
+    for stack in process.stacks:
+        seen[process.is_importing(stack)].update(stack.within)
+    return {process.sites[at] for at in seen[True] - seen[False]}
+
+
+def line_of(step: Site | None, process: Process, sources: Sources) -> Line | None:
+    if step != BACKWARD:
+        return step and line_at(sources, step.file, step.line)
+    most = max(process.passes, key=lambda each: each.count, default=None)
+    return line_at(sources, *most.path[-1][:2]) if most and most.path else None
 
 
 def phases_of(process: Process) -> list[Steps]:

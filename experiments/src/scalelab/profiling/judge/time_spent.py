@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 
-from scalelab.profiling.judge.lines import library_frames, line_at
+from scalelab.profiling.judge.lines import is_backward, library_frames, line_at
 from scalelab.profiling.judge.samples import spent_in
-from scalelab.profiling.judge.sizes.expectation import is_backward
 from scalelab.profiling.model.recording import Measurement
 from scalelab.profiling.model.result import HotFunction, HotLine
 from scalelab.profiling.model.source import Sources

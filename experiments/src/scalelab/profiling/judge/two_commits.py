@@ -1,15 +1,15 @@
 """The answer for a script beside an earlier version of it, from the recording alone."""
 
+from scalelab.profiling.judge.answer import answer
 from scalelab.profiling.judge.causes import Cause
 from scalelab.profiling.judge.change import Changes, Runs, Worsening, find_changes
-from scalelab.profiling.judge.flame import flame
 from scalelab.profiling.judge.lines import line_at
-from scalelab.profiling.judge.time_spent import hot_lines, phases
 from scalelab.profiling.model.edit import Edit
 from scalelab.profiling.model.result import Evidence, Expectation, Finding, Result
 from scalelab.profiling.request import Request
 
 _DIFF_LINES = 12
+_UNSETTLED = "No line stands out from the noise. Allow more runs with --budget."
 
 
 def assess_change(runs: Runs, edit: Edit, request: Request, other_files: list[str]) -> Result:
@@ -22,19 +22,11 @@ def assess_change(runs: Runs, edit: Edit, request: Request, other_files: list[st
         f"It takes {changes.ratio:.2f} times as long, by the quickest of {len(runs[0])} runs each."
     )
     notes = [note if runs[0] else f"No code or settings differ from {request.against}."]
-    result = Result(
-        "grows" if findings else "ok",
-        [],
-        Expectation("constant", True, None, None),
-        findings,
-        notes,
+    doubts = [] if findings or changes.is_settled else [_UNSETTLED]
+    result = answer(
+        latest, sources, Expectation("constant", True, None, None), findings, doubts, notes
     )
-    if not (findings or changes.is_settled):
-        result.verdict = "inconclusive"
-        notes.append("No line stands out from the noise. Allow more runs with --budget.")
-    result.against, result.stopped_early = request.against, latest.ending != "finished"
-    result.hot_lines, result.phases = hot_lines(latest, sources, False), phases(latest.main)
-    result.flame = flame(latest.main, sources, in_steps=False)
+    result.against = request.against
     return result
 
 

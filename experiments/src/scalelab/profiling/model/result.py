@@ -1,5 +1,6 @@
 """What a profile concludes. These are the keys of its record."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -186,3 +187,13 @@ class Result:
     books: dict[str, int] = field(default_factory=dict)
     grown: list[GrownPath] = field(default_factory=list)
     memory: list[MemoryCourse] = field(default_factory=list)
+
+    def add_doubts(self, *doubts: str) -> None:
+        self.notes[:0] = doubts
+        if doubts:
+            self.verdict = verdict_of(self.findings, doubts)
+
+
+def verdict_of(findings: Sequence[Finding], doubts: Sequence[str]) -> Verdict:
+    """A doubt never cancels a finding, and what could not be told is never `ok`."""
+    return "grows" if findings else "inconclusive" if doubts else "ok"

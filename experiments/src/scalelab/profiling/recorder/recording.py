@@ -271,5 +271,8 @@ class Process:
     is_sampled: bool = True
     notes: list[str] = field(default_factory=list)
 
+    def count(self, site: Site) -> int:
+        return self.counts[self.sites.index(site)] if site in self.sites else 0
+
     def is_importing(self, stack: Stack) -> bool:
         return [self.frames[index].function for index in stack.frames].count("<module>") > 1

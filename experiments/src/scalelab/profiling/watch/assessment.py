@@ -15,7 +15,7 @@ from scalelab.profiling.judge.drift.suspects import Case
 from scalelab.profiling.judge.flame import flame
 from scalelab.profiling.judge.time_spent import hot_lines
 from scalelab.profiling.model.recording import Measurement
-from scalelab.profiling.model.result import Expectation, Finding, Result, Verdict
+from scalelab.profiling.model.result import Expectation, Finding, Result, verdict_of
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.recorder.recording import Inspected
 from scalelab.profiling.watch.subject import Concern, Subject
@@ -76,9 +76,9 @@ class Assessor:
             doubts += self._doubts(subject) if not findings else ()
         if not (cases and cases[0].books):
             doubts.append("It was watched too briefly to tell.")
-        verdict: Verdict = "grows" if findings else "inconclusive" if doubts else "ok"
         notes = [*dict.fromkeys([*doubts, *self._over.values()])][:_MOST_NOTES]
-        result = Result(verdict, [], Expectation("constant", True, [0], None), findings, notes)
+        expectation = Expectation("constant", True, [0], None)
+        result = Result(verdict_of(findings, doubts), [], expectation, findings, notes)
         if cases:
             run = Measurement(None, "steps", [case.process for case in cases])
             result.hot_lines = hot_lines(run, self._sources, in_steps=False)

@@ -220,9 +220,8 @@ class Watcher:
             doubts += self._silences(subjects)
             if self._sampler.problem:
                 doubts.append(f"Only its memory is watched: {self._sampler.problem}")
-            result.notes += [*self._doubts, *doubts, *self._notes]
-            if (self._doubts or doubts) and result.verdict == "ok":
-                result.verdict = "inconclusive"
+            result.add_doubts(*self._doubts, *doubts)
+            result.notes += self._notes
             lead = subjects[0].history.weighed_since(math.inf) if subjects else None
             python = subjects[0].history.status.python if subjects else ""
             answer = self._record.answer(result, lead, ending)

@@ -30,10 +30,9 @@ def diagnose_steps(runner: Runner) -> Diagnosis:
     if outcome.problem and not was_interrupted:
         if sum(result.expectation.steps or ()) < LEAST_STEPS and not result.findings:
             outcome.checked()
-        result.notes.insert(0, f"The script {outcome.problem}. This is from the steps before that.")
         if outcome.measurement.ending == "failed":
-            result.notes.insert(1, f"Its last output: {outcome.last_line}")
-            result.verdict = "grows" if result.findings else "inconclusive"
+            result.add_doubts(f"Its last output: {outcome.last_line}")
+        result.notes.insert(0, f"The script {outcome.problem}. This is from the steps before that.")
     if not was_interrupted:
         prove(runner, assessment.explained)
     if result.verdict != "grows" and (

@@ -40,13 +40,11 @@ def diagnose_picked_sizes(runner: Runner) -> Diagnosis:
         ahead = may_grow and growth_ahead(runner.recording, runner.request, runner.sources, real)
         if not ahead:
             if may_grow and not has_sufficed:
-                result.verdict = "inconclusive"
-                result.notes.insert(0, _TOO_SMALL)
+                result.add_doubts(_TOO_SMALL)
             break
         has_sufficed = True
         if not main.passes and time.monotonic() - started > budget:
-            result.verdict = "inconclusive"
-            result.notes.insert(0, f"{ahead[1]} Give larger --sizes, or a larger --budget.")
+            result.add_doubts(f"{ahead[1]} Give larger --sizes, or a larger --budget.")
             break
         # Training takes no longer with more rows, once it is stopped at the same step.
         factor = max(_FACTOR, round(CARRIES / ahead[0])) if main.passes else _FACTOR

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from scalelab.profiling.judge import causes
+from scalelab.profiling.judge.answer import Explained
 from scalelab.profiling.judge.batches import wasteful_picks
 from scalelab.profiling.judge.gradients import Origin
 from scalelab.profiling.judge.sizes.answer import compare
 from scalelab.profiling.judge.sizes.expectation import uses_all_rows
-from scalelab.profiling.judge.sizes.findings import Explained
 from scalelab.profiling.judge.sizes.growth import judge
 from scalelab.profiling.measure.outcome import Outcome
 from scalelab.profiling.model.recording import Measurement

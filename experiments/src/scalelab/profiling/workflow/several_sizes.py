@@ -6,7 +6,7 @@ from pathlib import Path
 
 from scalelab.profiling.judge.drift.slowdowns import find_slowdown
 from scalelab.profiling.judge.pace import starts_threads
-from scalelab.profiling.judge.sizes.answer import Assessment, assess_sizes
+from scalelab.profiling.judge.sizes.answer import SizesAssessment, assess_sizes
 from scalelab.profiling.judge.sizes.comparison import SHARE_OF_RUN, SHARE_OF_STEPS
 from scalelab.profiling.judge.steps import steps_of
 from scalelab.profiling.measure.outcome import Outcome
@@ -56,7 +56,7 @@ def diagnose_sizes(runner: Runner) -> Diagnosis:
     return Diagnosis(assessment.result, runner.recording, runner.sources, profiled)
 
 
-def _settle(runner: Runner, assessment: Assessment, largest: Measurement) -> Assessment:
+def _settle(runner: Runner, assessment: SizesAssessment, largest: Measurement) -> SizesAssessment:
     """A library that starts threads only for large arrays spends CPU time on waiting for them, so
     what rests on the clock is then measured again on one thread."""
     on_one_thread = starts_threads(largest.main)

@@ -89,10 +89,11 @@ def _add_new_leaks(
     CloserLook(runner, new).at_leaks()
     drift = drift_in(new, runner.recording, request, runner.sources)
     leaks = [finding for finding in drift.findings if finding.kind == "memory"]
-    others = [each for each in result.findings if not (leaks and each.evidence.more_bytes)]
-    result.findings, doubts = [*others, *leaks], drift.doubts * (not leaks)
-    result.notes += doubts
-    result.verdict = "grows" if result.findings else "inconclusive" if doubts else result.verdict
+    others = [each for each in result.findings if not each.evidence.more_bytes]
+    if leaks:
+        result.findings, result.verdict = [*others, *leaks], "grows"
+    else:
+        result.add_doubts(*drift.doubts)
 
 
 def _earlier_files(runner: Runner) -> dict[str, str]:

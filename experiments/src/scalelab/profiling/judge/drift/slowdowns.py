@@ -8,8 +8,7 @@ from math import exp, log
 from statistics import median
 
 from scalelab.profiling.judge.drift.holders import Holder
-from scalelab.profiling.judge.lines import CARRIES, descend
-from scalelab.profiling.judge.sizes.expectation import is_backward
+from scalelab.profiling.judge.lines import CARRIES, descend, is_backward
 from scalelab.profiling.judge.steps import Steps, after_warm_up
 from scalelab.profiling.judge.trend import Point, Trend, is_one_jump, trend_of
 from scalelab.profiling.model.source import Sources, Statement

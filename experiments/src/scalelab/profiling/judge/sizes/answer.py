@@ -1,15 +1,14 @@
 """The answer for a script that was run at several sizes, from its recording alone."""
 
 import math
-from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 from scalelab.profiling.judge import causes
+from scalelab.profiling.judge.answer import NOT_SAMPLED, Assessment, answer
 from scalelab.profiling.judge.drift.answer import drift_in
 from scalelab.profiling.judge.drift.books import LEAST_RISE
-from scalelab.profiling.judge.flame import flame
 from scalelab.profiling.judge.lines import descend, line_at
-from scalelab.profiling.judge.one_run import NOT_SAMPLED
 from scalelab.profiling.judge.ranks import straggler_notes
 from scalelab.profiling.judge.sizes.comparison import (
     LEAST_SAMPLES,
@@ -18,15 +17,14 @@ from scalelab.profiling.judge.sizes.comparison import (
     Comparison,
 )
 from scalelab.profiling.judge.sizes.expectation import FULL_BATCH, LEAST_REPEATS, uses_all_rows
-from scalelab.profiling.judge.sizes.findings import Explained, explain_growth
+from scalelab.profiling.judge.sizes.findings import explain_growth
 from scalelab.profiling.judge.sizes.growth import Growth, Judgement, Measure, judge
-from scalelab.profiling.judge.time_spent import hot_lines, phases
+from scalelab.profiling.judge.steps import line_of, loops_of_imports, step_of
 from scalelab.profiling.model.recording import Both, Recording
-from scalelab.profiling.model.result import Evidence, Expectation, Finding, Line, Result
+from scalelab.profiling.model.result import Evidence, Expectation, Finding
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.recorder.protocol import Change, Mode
-from scalelab.profiling.recorder.recording import BACKWARD, Process, Site
-from scalelab.profiling.recorder.steps.election import LEAST_STEPS
+from scalelab.profiling.recorder.recording import BACKWARD
 from scalelab.profiling.request import Request
 
 LEAST_SIZE_RATIO = 2
@@ -36,11 +34,9 @@ _MOST_FINDINGS = 8
 
 
 @dataclass
-class Assessment:
-    result: Result
-    explained: list[Explained]
-    unsure: list[Growth]
-    rests_on_bytes: bool
+class SizesAssessment(Assessment):
+    unsure: list[Growth] = field(default_factory=list)
+    rests_on_bytes: bool = False
 
 
 def compare(
@@ -55,7 +51,7 @@ def compare(
     return Comparison(sizes, runs, sources) if all(runs) else None
 
 
-def assess_sizes(recording: Recording, request: Request, sources: Sources) -> Assessment:
+def assess_sizes(recording: Recording, request: Request, sources: Sources) -> SizesAssessment:
     timed, watched = (compare(recording, request, sources, mode) for mode in ("time", "bytes"))
     assert timed
     is_full_batch = bool(watched and uses_all_rows(watched))
@@ -83,18 +79,12 @@ def assess_sizes(recording: Recording, request: Request, sources: Sources) -> As
         notes.insert(
             0, f"At size {timed.sizes.large:,} it ran out of time, and was judged that far."
         )
-    result = Result(
-        "grows" if findings else "ok", request.sizes, expectation, findings[:_MOST_FINDINGS], notes
+    why = None if findings else _why_unsure(by_time, timed, watched, request)
+    result = answer(
+        largest, sources, expectation, findings[:_MOST_FINDINGS], [why] if why else [], notes
     )
-    if not findings and (why := _why_unsure(by_time, timed, watched, request)):
-        result.verdict, result.notes = "inconclusive", [why, *notes]
-    result.stopped_early = largest.ending != "finished"
-    result.hot_lines, result.phases = (
-        hot_lines(largest, sources, in_steps=False),
-        phases(largest.main),
-    )
-    result.flame = flame(largest.main, sources, in_steps=False)
-    return Assessment(result, explained, by_time.unsure, _rests_on_bytes(grown))
+    result.sizes = request.sizes
+    return SizesAssessment(result, explained, by_time.unsure, _rests_on_bytes(grown))
 
 
 def _rests_on_bytes(grown: list[Growth]) -> bool:
@@ -123,53 +113,23 @@ def growth_ahead(
 
 
 def _expectation(judgement: Judgement, timed: Comparison, request: Request) -> Expectation:
-    def cost(site: Site) -> float:
-        return judgement.costs.get(site, Both(0.0, 0.0)).large
-
-    counted = timed.first.large.counts
-    repeated = [site for site in judgement.costs if counted[site] >= LEAST_STEPS]
-    fixed = judgement.steps.sites - _in_imports(timed.first.large.main)
-    step = (
-        BACKWARD
-        if counted[BACKWARD] >= LEAST_REPEATS
-        else max(fixed or repeated, key=cost, default=None)
-    )
-    is_fixed = (
-        step is not None
-        and not timed.grows(*timed.count(step))
-        and step not in judgement.steps.excused
-    )
-    inferred = request.expect == "auto"
-    growth = ("constant" if is_fixed else "linear") if request.expect == "auto" else request.expect
+    """The step is the costliest loop that must not grow, if there is any."""
+    main, fixed = timed.first.large.main, judgement.steps.sites
+    in_imports = loops_of_imports(main)
+    costs = {
+        site: cost.large
+        for site, cost in judgement.costs.items()
+        if site in fixed and (site not in in_imports or cost.large >= SHARE_OF_RUN)
+    }
+    step = max(costs, key=lambda site: costs[site]) if costs and not main.passes else step_of(main)
+    inferred: Literal["constant", "linear"] = "constant" if step in fixed else "linear"
     return Expectation(
-        growth,
-        inferred,
+        inferred if request.expect == "auto" else request.expect,
+        request.expect == "auto",
         step
-        and [
-            run.main.counts[run.main.sites.index(step)] if step == BACKWARD else run.counts[step]
-            for run in timed.first
-        ],
-        step and _place(step, timed),
+        and [run.main.count(step) if step == BACKWARD else run.counts[step] for run in timed.first],
+        line_of(step, main, timed.sources),
     )
-
-
-def _in_imports(process: Process) -> set[Site]:
-    """What repeats while a module is imported, and is too quick to be the script's work."""
-    seconds: dict[Site, float] = defaultdict(float)
-    outside: set[Site] = set()
-    for stack in process.stacks:
-        for site in (process.sites[index] for index in stack.within):
-            seconds[site] += stack.wall
-            if not process.is_importing(stack):
-                outside.add(site)
-    return {site for site in seconds if seconds[site] < SHARE_OF_RUN * process.seconds} - outside
-
-
-def _place(site: Site, timed: Comparison) -> Line | None:
-    if site != BACKWARD:
-        return line_at(timed.sources, site.file, site.line)
-    path = max(timed.first.large.main.passes, key=lambda each: each.count, default=None)
-    return line_at(timed.sources, *path.path[-1][:2]) if path and path.path else None
 
 
 def _too_many_steps(expectation: Expectation, timed: Comparison, request: Request) -> list[Finding]:
@@ -189,7 +149,9 @@ def _excused(judgement: Judgement, timed: Comparison) -> list[str]:
         small, large = judgement.costs.get(site, Both(0.0, 0.0))
         if reason == FULL_BATCH:
             notes.append(f"Linear cost is expected: {reason}.")
-        elif large - small > SHARE_OF_STEPS and (place := _place(site, timed)):
+        elif large - small > SHARE_OF_STEPS and (
+            place := line_of(site, timed.first.large.main, timed.sources)
+        ):
             notes.append(
                 f"Excused: {place.file}:{place.line} repeats work that grows, but {reason}."
             )

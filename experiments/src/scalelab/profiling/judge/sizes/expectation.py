@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from scalelab.profiling.judge.lines import is_backward
 from scalelab.profiling.judge.sizes.comparison import MARGIN, SHARE_OF_RUN, Comparison
 from scalelab.profiling.judge.sizes.excuses import Loop, excuse
 from scalelab.profiling.model.recording import Both, Measurement
@@ -151,10 +152,6 @@ def narrowing_picks(watched: Comparison) -> list[Both[Pick]]:
             )
         )
     ]
-
-
-def is_backward(file: str) -> bool:
-    return "/torch/autograd/" in file and file.endswith(("graph.py", "__init__.py"))
 
 
 def _in_backward(process: Process) -> tuple[dict[str, int], dict[str, int]]:

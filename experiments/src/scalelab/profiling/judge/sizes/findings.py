@@ -2,15 +2,15 @@
 
 import ast
 import math
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
 from scalelab.profiling.judge import causes
+from scalelab.profiling.judge.answer import Explained
 from scalelab.profiling.judge.gradients import Origin, origins_of_growth
-from scalelab.profiling.judge.lines import callers, descend, library_chain, line_at
+from scalelab.profiling.judge.lines import callers, descend, is_backward, library_chain, line_at
 from scalelab.profiling.judge.sizes.comparison import Comparison
-from scalelab.profiling.judge.sizes.expectation import is_backward, uses_all_rows
+from scalelab.profiling.judge.sizes.expectation import uses_all_rows
 from scalelab.profiling.judge.sizes.growth import Growth
 from scalelab.profiling.judge.sizes.squares import builder_of_square
 from scalelab.profiling.model.recording import Both
@@ -19,12 +19,6 @@ from scalelab.profiling.model.source import Statement
 from scalelab.profiling.model.tree import Key, Node
 from scalelab.profiling.recorder.recording import Frame, Operand, Pass
 from scalelab.profiling.recorder.steps.election import LEAST_STEPS
-
-
-@dataclass
-class Explained:
-    finding: Finding
-    origin: Origin | None = None
 
 
 def explain_growth(
