@@ -19,7 +19,7 @@ from pathlib import Path
 BASE = """click filelock jinja2 psutil pydantic.main pygal rich.console rich.table yaml
 scalelab.datasets.batch.run scalelab.profiling.workflow.run scalelab.reports.profile_terminal
 scalelab.runs.packs.pack scalelab.runs.reproduce scalelab.sweeps.pipeline scalelab.sweeps.script"""
-PIPELINE = f"""{BASE} dynaconf kedro.config kedro.io kedro.pipeline kedro.runner kedro.validation
+PIPELINE = f"""{BASE} dynaconf kedro.config kedro.io kedro.pipeline kedro.validation
 kedro_datasets.json.json_dataset kedro_datasets.pandas.parquet_dataset pandas pyarrow.dataset
 pyarrow.parquet requests"""
 TRAINING = f"{PIPELINE} sklearn.ensemble sklearn.linear_model torch torch._dynamo"
