@@ -40,8 +40,8 @@ env-check_variables := VENV
 lock_variables := UPGRADE VENV
 bench_variables := ONLY
 variables_of = $(sort $(foreach goal,$1,$($(goal)_variables)))
-all_variables := $(call variables_of,profile watch pipeline pipelines sweep restore space predict split \
-  resolver run pack unpack view lock bench)
+lists := $(foreach list,$(filter %_variables,$(.VARIABLES)),$(if $(filter file,$(origin $(list))),$(list)))
+all_variables := $(call variables_of,$(lists:_variables=))
 unexport $(foreach name,$(all_variables),$(if $(filter command,$(origin $(name))),$(name))) SCALELAB_SOURCE
 # One that is given on the command line, and that no goal uses, would be silently ignored. A make
 # that calls this one hands down its own variables, which look the same, so then it only warns.

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 def test_every_run_is_listed_and_linked_whatever_state_the_others_are_in(make, repo, tmp_path):
     results = shutil.copytree(repo / "tests/runs/format1", tmp_path / "my results")
+    samples = [folder.name for folder in results.iterdir()]
     (results / "profile/report.html").touch()
     record = json.loads((results / "profile/run.json").read_text())
     others = {
@@ -24,11 +25,7 @@ def test_every_run_is_listed_and_linked_whatever_state_the_others_are_in(make, r
     page = (results / "index.html").read_text(encoding="utf-8")
     assert {unquote(link) for link in re.findall(r'href="\./(.*?)"', page)} == {
         "profile/report.html",
-        "pipeline_edition_2/run.json",
-        *(
-            f"{name}/run.json"
-            for name in ("experiment", "pipeline", "resolver", "run", "renamed #1")
-        ),
+        *(f"{name}/run.json" for name in {*samples, "renamed #1"} - {"profile"}),
     }
     assert "&lt;script&gt;東京" in page
     assert "train.py:5" in page

@@ -7,11 +7,13 @@ import gzip
 import openpyxl
 import pandas as pd
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scalelab.errors import BadInputError
 from scalelab.tables import cells, decoding
+from scalelab.tables.formats import TABLE_FILES
 from scalelab.tables.options import ReadOptions
 from scalelab.tables.reader import read_table
 
@@ -125,3 +127,9 @@ def test_the_size_limit_holds_for_what_a_file_unpacks_to(tmp_path, monkeypatch, 
 def test_a_gzipped_file_may_be_in_any_encoding(tmp_path):
     (tmp_path / "data.csv.gz").write_bytes(gzip.compress("a;b\nZoë;1,5\n".encode("utf-16")))
     assert read_table(tmp_path / "data.csv.gz").frame.to_numpy().tolist() == [["Zoë", 1.5]]
+
+
+def test_the_example_catalog_names_every_kind_of_file(repo):
+    raw = yaml.safe_load((repo / "kedro_project/conf/base/catalog.yml").read_text())["raw"]
+    names = raw["filepath"].rpartition("/")[2], *raw["metadata"]["scalelab"]["alternatives"]
+    assert names == TABLE_FILES

@@ -5,6 +5,7 @@ import functools
 import gc
 import io
 import itertools
+import queue
 import sqlite3
 import sys
 import threading
@@ -141,6 +142,13 @@ def in_a_stream():
     while True:
         made = block()
         stream.write(made)  # blame in_a_stream
+
+
+def in_a_queue():
+    pending = queue.Queue()
+    while True:
+        made = block()
+        pending.put(made)  # blame in_a_queue
 
 
 def sound_numbers():

@@ -5,6 +5,7 @@ from scalelab.profiling.judge.drift.holders import Holder
 from scalelab.profiling.recorder.recording import GARBAGE, NATIVE
 
 _DETACH = "Give it .item() or .detach() of each step's value, and drop any retain_graph=True."
+# By the type that stands after "Held by".
 _BY_TYPE = {
     "Tensor": Cause(
         "graph_kept_across_steps",
@@ -28,6 +29,13 @@ _BY_TYPE = {
         "Start the iterable again in a loop: `while True: yield from items`.",
     ),
 }
+_BY_OWNER = {
+    "Queue": Cause(
+        "kept_per_step",
+        "More is put into {name} than its consumer takes out.",
+        "Give the queue a maxsize, so that the producer waits, or make the consumer keep up.",
+    ),
+}
 _BY_ROOT = {
     GARBAGE: Cause(
         "cycles_not_collected",
@@ -40,6 +48,7 @@ _BY_ROOT = {
         "Hand over only what is needed later, or take it back when the step is done with it.",
     ),
 }
+# The recorder sets a mark on a path for what it finds there.
 _BY_MARK = {
     "threads": Cause(
         "threads_never_stopped",
@@ -105,7 +114,7 @@ def known_cause(holder: Holder) -> Cause | None:
     if holder.type in ("Tensor", "Parameter"):
         return _BY_TYPE["Tensor"] if "graph" in marks else None
     marked = (cause for mark, cause in _BY_MARK.items() if mark in marks)
-    return _BY_TYPE.get(holder.type) or next(marked, None)
+    return _BY_TYPE.get(holder.type) or next(marked, _BY_OWNER.get(holder.owner))
 
 
 def about(cause: Cause, holder: Holder) -> Cause:

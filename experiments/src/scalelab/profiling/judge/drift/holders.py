@@ -33,6 +33,8 @@ class Holder:
     """The paths that go on from it and have risen too, heaviest first."""
     type: str
     """That of its objects or, where native code gives those no name, of their owner."""
+    owner: str = ""
+    """The type of the object that it is a part of, as a deque is of a Queue."""
 
     @property
     def path(self) -> Path:
@@ -177,5 +179,6 @@ def _where_it_begins(holder: Holder) -> list[Holder]:
     if not is_scope and (holder.is_rebound or holder.gains_objects or is_filled or has_own_rise):
         return [holder]
     for part in holder.parts:
+        part.owner = holder.type
         part.type = holder.type if part.path[-1] == OTHERS else part.type
     return [found for part in holder.parts for found in _where_it_begins(part)]
