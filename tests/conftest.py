@@ -1,6 +1,8 @@
 import functools
 import json
 import os
+import shlex
+import signal
 import subprocess
 import tempfile
 import textwrap
@@ -20,12 +22,19 @@ os.environ["KEDRO_DISABLE_TELEMETRY"] = "1"
 for inherited in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL"):
     os.environ.pop(inherited, None)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Every start of torch would compile it again.
+# Tests that are a shell's background job would pass on its ignoring of Ctrl-C.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _run(command, cwd, env):
     environment = {**os.environ, "COLUMNS": "120", **(env or {})}
-    arguments = [str(argument) for argument in command]
-    return subprocess.run(arguments, cwd=cwd, env=environment, capture_output=True, text=True)
+    streams = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
+    return subprocess.run([*map(str, command)], cwd=cwd, env=environment, **streams)
+
+
+def _scalelab_for(verbs, env=None):
+    trains = not {"pipeline", "pipelines", "predict", "split", "sweep"}.isdisjoint(verbs)
+    return warm.command("scalelab", warm.TRAINING if trains else warm.BASE, env)
 
 
 @pytest.fixture(scope="session")
@@ -35,15 +44,27 @@ def repo():
 
 @pytest.fixture(scope="session")
 def make():
-    return lambda *arguments, cwd=REPO, env=None: _run(["make", *arguments], cwd, env)
+    """Elsewhere than in the repository, it starts the scalelab that the Makefile names."""
+
+    def run(*arguments, cwd=REPO, env=None):
+        ours = [f"SCALELAB={shlex.join(_scalelab_for(arguments, env))}"] if cwd == REPO else []
+        return _run(["make", *ours, *arguments], cwd, env)
+
+    return run
 
 
 @pytest.fixture(scope="session")
 def scalelab():
     def run(*arguments, cwd=REPO, env=None):
-        trains = arguments[:1] in [("pipeline",), ("predict",), ("sweep",), ("split",)]
-        loaded = warm.TRAINING if trains else warm.BASE
-        return warm.run("scalelab", *arguments, cwd=cwd, variables=env, loaded=loaded)
+        return _run([*_scalelab_for(arguments[:1], env), *arguments], cwd, env)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def kedro():
+    def run(*arguments, cwd, env=None):
+        return _run([*warm.command("kedro", warm.TRAINING, env), *arguments], cwd, env)
 
     return run
 

@@ -1,14 +1,12 @@
 # Targets for working on scalelab itself. A workspace from `scalelab new` does not have them.
 .PHONY: test lint bench browser
 
-# These measure real jobs, which a busy machine can disturb, so one that fails gets a second try.
-measuring := tests/profiling tests/watch
-
 ##@ Working on scalelab
 
-test: ready browser ## Run the tests
-	@$(BIN)/pytest -n 2 --dist loadfile --ignore tests/profiling --ignore tests/watch
-	@$(BIN)/pytest -n 2 --dist loadfile $(measuring) || $(BIN)/pytest --last-failed $(measuring)
+# Many tests mostly wait, so three of them fill two cores.
+test: ready browser ## Run the tests [RECORD=1 makes the profiler's saved recordings anew]
+	@$(call switch,rm -f tests/profiling/saved/*.json.gz,RECORD)
+	@$(BIN)/pytest -n 3 --dist loadfile
 
 # The pages are tested in Chromium. Where this cannot install it, Selenium fetches one.
 browser:

@@ -1,6 +1,6 @@
 import json
+import os
 import shutil
-import signal
 import subprocess
 import sys
 import time
@@ -10,13 +10,11 @@ import pytest
 import warm
 
 
-def heed_interrupts():
-    """Tests started as a shell's background job would pass on its ignoring of Ctrl-C."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
-def run_module(module, *arguments, **options):
-    return warm.run(module, *arguments, loaded=warm.PIPELINE, **options)
+def run_module(module, *arguments, cwd, variables=None):
+    command = [*warm.command(module, warm.PIPELINE, variables), *map(str, arguments)]
+    environment = {**os.environ, "COLUMNS": "120", **(variables or {})}
+    streams = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
+    return subprocess.run(command, cwd=cwd, env=environment, **streams)
 
 
 class Shops:
@@ -67,9 +65,7 @@ class Shops:
         command = [sys.executable, *python_options, "-m", "scalelab", verb, *arguments]
         command += [f"--project={self.root}"] * in_project + [f"--results-dir={self.results}"]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        self._started.append(
-            subprocess.Popen(command, **pipes, text=True, preexec_fn=heed_interrupts)
-        )
+        self._started.append(subprocess.Popen(command, **pipes, text=True))
         return self._started[-1]
 
     def run(self, *arguments, verb="pipeline"):

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+import warm
 
 from scalelab.guard.files import remove_own_folder
 from scalelab.guard.linux import may_mount
@@ -35,8 +36,11 @@ class Desk:
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         return subprocess.Popen(command, cwd=self.cwd, env=self.env, **pipes)
 
-    def scalelab(self, *words, **options):
-        return self.start(Path(sys.executable).with_name("scalelab"), *words, **options)
+    def scalelab(self, *words, is_awaited=False, **options):
+        """One that is only awaited need not be a process of ours."""
+        is_warm = is_awaited and not self.as_nobody
+        cold = [Path(sys.executable).with_name("scalelab")]
+        return self.start(*(warm.command("scalelab") if is_warm else cold), *words, **options)
 
     def start_profile(self, source, *flags, once=False, **options):
         (self.cwd / "job.py").write_text(source)
@@ -48,7 +52,7 @@ class Desk:
 
     def profile(self, source, *flags, **options):
         """What it printed."""
-        process = self.start_profile(source, *flags, **options)
+        process = self.start_profile(source, *flags, is_awaited=True, **options)
         screen = process.communicate()[0]
         assert process.returncode == 0, screen
         return screen
@@ -74,18 +78,17 @@ def guard(request):
     return request.param
 
 
-@pytest.fixture(params=["this user", "nobody"])
-def new_desk(request, guard, guard_is_available):
+@pytest.fixture
+def new_desk(guard, guard_is_available):
     guard_is_available(guard)
-    as_nobody = request.param == "nobody"
-    if as_nobody and not (sys.platform == "linux" and os.geteuid() == 0 and may_mount()):
-        pytest.skip("only root can become another user")
     tops = []
 
-    def make():
+    def make(as_nobody):
+        """Only root can become another user. Any other is an ordinary one already."""
         tops.append(Path(tempfile.mkdtemp()).resolve())
         tops[-1].chmod(0o755)
-        return Desk(tops[-1], guard, as_nobody)
+        is_root = sys.platform == "linux" and os.geteuid() == 0 and may_mount()
+        return Desk(tops[-1], guard, as_nobody and is_root)
 
     yield make
     for top in tops:
@@ -93,5 +96,6 @@ def new_desk(request, guard, guard_is_available):
 
 
 @pytest.fixture
-def desk(new_desk):
-    return new_desk()
+def desk(new_desk, guard):
+    """It is the overlay that an ordinary user sets up in another way than root does."""
+    return new_desk(as_nobody=guard == "overlay")

@@ -1,4 +1,4 @@
-"""Every file that was there is there afterwards, byte for byte: under both guards, as any user."""
+"""Every file that was there is there afterwards, byte for byte: under both guards."""
 
 import os
 import signal

@@ -61,11 +61,12 @@ def state(desk):
 
 
 @pytest.mark.parametrize(
-    ("seed", "trees", "cuts_data"), [(0, 30, False), (1, 1, True), (2, 1, True)]
+    ("seed", "trees", "cuts_data", "as_nobody"),
+    [(0, 15, False, False), (3, 15, False, True), (1, 1, True, False), (2, 1, True, True)],
 )
-def test_random_operations(new_desk, seed, trees, cuts_data):
+def test_random_operations(new_desk, seed, trees, cuts_data, as_nobody):
     trees = draw(seed, trees, NAMES + ["d/data.txt"] * 6 * cuts_data)
-    plain, desk = new_desk(), new_desk()
+    plain, desk = new_desk(as_nobody), new_desk(as_nobody)
     fill(plain, trees, 40 if cuts_data else None)
     fill(desk, trees)
     before = state(desk)

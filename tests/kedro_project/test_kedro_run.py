@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -14,16 +13,10 @@ TABLE = "<b>no</b>;size;unused\n=1+1;2,5;\n<script>;3,5;\nb;NA;\n"
 
 
 @pytest.fixture(scope="module")
-def kedro_run(repo):
+def kedro_run(kedro, repo):
     def kedro_run(data_dir, params, **env):
-        command = [Path(sys.executable).with_name("kedro"), "run"]
-        return subprocess.run(
-            [*command, "--params", f"data_dir={data_dir},{params}"],
-            cwd=repo / "kedro_project",
-            env={**os.environ, **env},
-            capture_output=True,
-            text=True,
-        )
+        params = f"data_dir={data_dir},{params}"
+        return kedro("run", "--params", params, cwd=repo / "kedro_project", env=env)
 
     return kedro_run
 
@@ -36,7 +29,7 @@ def outputs(data_dir):
 @pytest.fixture(scope="module")
 def example(kedro_run, tmp_path_factory):
     data_dir = tmp_path_factory.mktemp("example")
-    done = kedro_run(data_dir, "training.epochs=4", OMP_NUM_THREADS="1")
+    done = kedro_run(data_dir, "training.epochs=4")
     assert done.returncode == 0, done.stderr
     return data_dir
 

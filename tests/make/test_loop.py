@@ -1,8 +1,11 @@
 """The commands of docs/loop.md, typed as they stand into a copy of the repository."""
 
 import re
+import shlex
 import shutil
 import subprocess
+
+import warm
 
 
 def test_the_tour_prints_what_the_page_shows(repo, tmp_path):
@@ -13,7 +16,8 @@ def test_the_tour_prints_what_the_page_shows(repo, tmp_path):
     for file in ("Makefile", "kedro_project/pyproject.toml"):
         shutil.copy(repo / file, tmp_path / file)
     (tmp_path / "kedro_project/conf/local/parameters.yml").write_text("training: {epochs: 2}")
-    borrow = f'make() {{ command make -o ready BIN="{repo}/.venv/bin" "$@"; }}\n'
+    ours = shlex.join(warm.command("scalelab", warm.TRAINING))
+    borrow = f'make() {{ command make -o ready SCALELAB="{ours}" "$@"; }}\n'
     script = borrow + "".join(commands)
     done = subprocess.run(["bash", "-ec", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -8,8 +8,6 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-pytestmark = pytest.mark.xdist_group("make_profile")
-
 
 @pytest.fixture(scope="module")
 def founding(make, tmp_path_factory):

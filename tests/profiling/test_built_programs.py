@@ -5,8 +5,8 @@ from programs import Program
 
 
 @pytest.mark.parametrize("program", [*map(Program.draw, range(12))], ids=str)
-def test_the_holder_and_the_rate_are_the_known_ones(profile, program):
-    record = profile(program.source, sizes="", args=[]).record
+def test_the_holder_and_the_rate_are_the_known_ones(judged, program):
+    record = judged(program.source)
     if program.key != "leaks":
         assert record["verdict"] == "ok", record["notes"]
         return

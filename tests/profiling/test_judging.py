@@ -177,6 +177,16 @@ def test_work_in_one_step_of_twenty_counts_and_rare_work_is_listed(script, times
     assert verdict == "grows" or "job.py:4 grows, but runs in few" in result.notes[0]
 
 
+def test_work_that_few_samples_of_a_thread_saw_is_not_rare(script):
+    job = script("for item in items:\n    found = item in data").runs("for item", 1000, 1000)
+    job.takes("found", 0.05, 0.8, in_trips=9).sees("found", "data", "list", [1000], [4000])
+    runs = [job._measurement(side) for side in (0, 1)]
+    for run in runs:
+        run.main.stacks[0].is_main_thread = False
+    result = assess_sizes(Recording(runs), Request([job.file], SIZES), job.sources).result
+    assert result.verdict == "grows"
+
+
 @pytest.mark.parametrize(
     ("source", "operand", "reason"),
     [

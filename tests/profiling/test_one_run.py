@@ -1,7 +1,6 @@
 """`scalelab profile` without sizes."""
 
 import json
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -15,10 +14,10 @@ from scalelab.profiling.model.source import Sources
 from scalelab.profiling.request import Request
 
 KINDS = Kinds("drift_kinds.py")
-SCRIPT, BLAMED, SOUND = KINDS.script, KINDS.blamed, KINDS.sound
+BLAMED, SOUND = KINDS.blamed, KINDS.sound
 CAUSES = {
     **dict.fromkeys(["in_a_list", "in_many_lists", "chain"], "kept_per_step"),
-    **dict.fromkeys(["by_its_method", "in_a_stream"], "kept_per_step"),
+    **dict.fromkeys(["by_its_method", "in_a_stream", "in_a_queue"], "kept_per_step"),
     **dict.fromkeys(["before_it_fills", "beside_a_database", "exceptions"], "kept_per_step"),
     **dict.fromkeys(["cache", "cycle", "tee"], "unbounded_cache"),
     "handed_on": "native_memory_never_freed",
@@ -34,14 +33,14 @@ for step in itertools.count():
 """
 
 
-@pytest.fixture(scope="module")
-def kinds(scalelab, tmp_path_factory):
-    return KINDS.profile(scalelab, tmp_path_factory.mktemp("kinds"), "steps = 250")
+@pytest.fixture
+def answer_for(judged):
+    return lambda kind: judged(KINDS.source, "--steps", "250", args=[kind])
 
 
 @pytest.mark.parametrize("kind", BLAMED)
-def test_a_leak_gets_the_line_that_keeps_it(kinds, kind):
-    [finding] = kinds[0][kind]["findings"]
+def test_a_leak_gets_the_line_that_keeps_it(answer_for, kind):
+    [finding] = answer_for(kind)["findings"]
     assert (finding["kind"], finding["line"], finding["cause"]) == (
         "memory",
         BLAMED[kind],
@@ -51,22 +50,24 @@ def test_a_leak_gets_the_line_that_keeps_it(kinds, kind):
     assert finding["evidence"]["steps_until_full"] > 0
 
 
-def test_a_leak_names_its_holder_and_where_it_was_allocated(kinds):
-    evidence = kinds[0]["in_a_list"]["findings"][0]["evidence"]
+def test_a_leak_names_its_holder_and_where_it_was_allocated(answer_for):
+    evidence = answer_for("in_a_list")["findings"][0]["evidence"]
     assert (evidence["holder"], evidence["allocated_at"]["source"]) == (
         "kept (list) in in_a_list()",
         "return np.ones(50_000)",
     )
 
 
-def test_only_kept_exceptions_are_advised_to_become_text(kinds):
-    fixes = {kind: kinds[0][kind]["findings"][0]["fix"] for kind in BLAMED}
-    assert [kind for kind, fix in fixes.items() if "repr(error)" in fix] == ["exceptions"]
+@pytest.mark.parametrize(
+    ("advice", "kind"), [("repr(error)", "exceptions"), ("maxsize", "in_a_queue")]
+)
+def test_advice_for_one_kind_is_given_to_no_other(answer_for, advice, kind):
+    assert [each for each in BLAMED if advice in answer_for(each)["findings"][0]["fix"]] == [kind]
 
 
 @pytest.mark.parametrize("kind", SOUND)
-def test_a_sound_loop_is_cleared_and_its_waiting_is_shown(kinds, kind):
-    result = kinds[0][kind]
+def test_a_sound_loop_is_cleared_and_its_waiting_is_shown(answer_for, kind):
+    result = answer_for(kind)
     assert (result["verdict"], result["stopped_early"]) == ("ok", True)
     assert result["expectation"]["steps"] == [250]
     hottest = result["hot_lines"][0]
@@ -74,13 +75,30 @@ def test_a_sound_loop_is_cleared_and_its_waiting_is_shown(kinds, kind):
     assert hottest["waiting"] > hottest["share"] / 2
 
 
-def test_the_saved_recording_gives_the_same_answer_by_itself(kinds):
-    variants, folder = kinds
-    recording = Recording.load(folder / variants["views"]["recording"])
-    sources = Sources(recording.sources, may_read=False)
-    result = assess_steps(recording, Request([str(SCRIPT)], []), sources).result
-    assert [finding.line for finding in result.findings] == [BLAMED["views"]]
-    assert (folder / variants["views"]["profiles"][0]).exists()
+def test_a_leak_is_named_and_proven_and_its_recording_gives_the_same_answer(profile):
+    done = profile(LEAK, "--steps", "250", sizes="", args=[])
+    first = done.record["findings"][0]
+    assert (first["line"], first["evidence"]["holder"]) == (5, "kept (list)")
+    assert first["proof"]["freed_bytes"] > 10**7
+    assert (done.folder / done.record["profiles"][0]).exists()
+    recording = Recording.load(done.folder / done.record["recording"])
+    sources, request = Sources(recording.sources, False), Request([__file__], [])
+    again = assess_steps(recording, request, sources).result.findings[0]
+    assert (again.line, again.proof.freed_bytes) == (5, first["proof"]["freed_bytes"])
+
+
+def test_a_slowdown_is_named_and_proven(profile):
+    """Its steps wait, and in the end many times as long, so no busy machine can hide that."""
+    source = """
+        import time
+        waits = []
+        for step in range(100):
+            waits.append([0.0004])
+            time.sleep(0.002 + sum(map(sum, waits)))
+    """
+    [finding] = profile(source, sizes="", args=[]).record["findings"]
+    assert (finding["kind"], finding["evidence"]["holder"]) == ("time", "waits (list)")
+    assert (finding["time_shows"]["line"], finding["proof"]["verdict"]) == (5, "ok")
 
 
 @pytest.mark.parametrize("ending", ["1 / 0", "os.kill(os.getpid(), 9)"])
@@ -107,7 +125,6 @@ def test_ctrl_c_once_gives_an_answer(tmp_path):
         ["sh", "-c", command],
         cwd=tmp_path,
         capture_output=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     record = json.loads(done.stdout)
     assert (record["stopped_early"], record["findings"][0]["line"]) == (True, 5)
@@ -124,9 +141,9 @@ def test_too_few_steps_are_inconclusive(profile):
     assert "Too few steps" in record["notes"][0]
 
 
-def test_steps_limit_an_endless_job_at_each_size(profile):
+def test_steps_limit_an_endless_job_at_each_size(judged):
     source = "import sys\ndata = list(range(int(sys.argv[1])))\nwhile True:\n    found = -1 in data"
-    record = profile(source, "--steps", "200", sizes="5k,80k").record
+    record = judged(source, "--steps", "200", args=["{size}"], sizes="5k,80k")
     assert (record["stopped_early"], record["findings"][0]["line"]) == (True, 4)
 
 
@@ -137,13 +154,13 @@ def test_steps_limit_an_endless_job_at_each_size(profile):
         ("log.addFilter(lambda _: time.sleep(0.0001))\n    log.info('')", 7, "log.filters (list)"),
     ],
 )
-def test_waiting_that_grows_is_tied_to_its_holder_and_proven(profile, step, line, holder):
+def test_waiting_that_grows_is_tied_to_its_holder_and_proven(judged, step, line, holder):
     source = (
         "import logging, time\nhooks, log = [], logging.Logger('')\n"
         "def run(each):\n    [hook() for hook in each]\n"
         f"for step in range(150):\n    time.sleep(0.002)\n    {step.replace('01))', '01) or 1)')}"
     )
-    [finding] = profile(source, sizes="", args=[]).record["findings"]
+    [finding] = judged(source)["findings"]
     assert (finding["kind"], finding["line"], finding["evidence"]["holder"]) == (
         "time",
         line,
@@ -153,7 +170,7 @@ def test_waiting_that_grows_is_tied_to_its_holder_and_proven(profile, step, line
     assert after < before
 
 
-def test_objects_that_native_code_keeps_get_the_line_that_hands_them_over(profile):
+def test_objects_that_native_code_keeps_get_the_line_that_hands_them_over(judged):
     source = """
         import ctypes, time
         for step in range(400):
@@ -163,11 +180,11 @@ def test_objects_that_native_code_keeps_get_the_line_that_hands_them_over(profil
                 break
             time.sleep(0.005)
     """
-    [finding] = profile(source, sizes="", args=[]).record["findings"]
+    [finding] = judged(source)["findings"]
     assert (finding["line"], finding["evidence"]["allocated_at"]["line"]) == (4, 3)
 
 
-def test_objects_that_a_library_leaves_to_native_code_get_its_function(profile):
+def test_objects_that_a_library_leaves_to_native_code_get_its_function(judged):
     source = """
         import ctypes, json, time
         text = json.dumps(['x' * 240_000])
@@ -175,11 +192,11 @@ def test_objects_that_a_library_leaves_to_native_code_get_its_function(profile):
             ctypes.pythonapi.Py_IncRef(ctypes.py_object(json.loads(text)))
             time.sleep(0.005)
     """
-    [finding] = profile(source, sizes="", args=[]).record["findings"]
+    [finding] = judged(source)["findings"]
     assert (finding["line"], finding["inside"][-1]["function"]) == (4, "raw_decode")
 
 
-def test_a_list_that_native_code_keeps_is_named_by_what_it_gains(profile):
+def test_a_list_that_native_code_keeps_is_named_by_what_it_gains(judged):
     source = """
         import os, time
         class Exporter:
@@ -190,7 +207,7 @@ def test_a_list_that_native_code_keeps_is_named_by_what_it_gains(profile):
             os.register_at_fork(before=exporter.reset)
             time.sleep(0.005)
     """
-    [finding] = profile(source, sizes="", args=[]).record["findings"]
+    [finding] = judged(source)["findings"]
     assert (finding["line"], "Exporter objects" in finding["evidence"]["holder"]) == (7, True)
 
 
@@ -215,7 +232,7 @@ def test_steps_stop_the_loop_and_not_a_longer_one_within_it(profile):
     assert (expectation["steps"], expectation["steps_at"]["line"]) == ([40], 1)
 
 
-def test_one_long_call_of_a_library_needs_no_steps_and_shows_its_functions(profile):
+def test_one_long_call_of_a_library_needs_no_steps_and_shows_its_functions(judged):
     source = """
         import sched, time
         kept, events = [], sched.scheduler()
@@ -223,7 +240,7 @@ def test_one_long_call_of_a_library_needs_no_steps_and_shows_its_functions(profi
             events.enter(0.2 * at, 1, kept.extend, [map(bytearray, [10**7])])
         events.run()
     """
-    record = profile(source, sizes="", args=[]).record
+    record = judged(source)
     [finding] = record["findings"]
     assert (finding["line"], finding["evidence"]["holder"]) == (5, "kept (list)")
     assert finding["evidence"]["bytes_per_second"] > 0
@@ -240,10 +257,11 @@ def test_a_weighing_is_not_noticed_by_the_script(profile):
             time.sleep(0.005)
             assert os.path.exists(file.name)
     """
-    assert profile(source, sizes="", args=[]).record["verdict"] == "ok"
+    record = profile(source, sizes="", args=[]).record
+    assert (record["stopped_early"], record["expectation"]["steps"]) == (False, [100])
 
 
-def test_a_leak_is_followed_from_the_start_when_the_outer_loop_becomes_the_step(profile):
+def test_a_leak_is_followed_from_the_start_when_the_outer_loop_becomes_the_step(judged):
     source = """
         import time
         kept = []
@@ -253,7 +271,7 @@ def test_a_leak_is_followed_from_the_start_when_the_outer_loop_becomes_the_step(
                 time.sleep(0.001)
             time.sleep(0.03 * (trial >= 30))
     """
-    record = profile(source, sizes="", args=[]).record
+    record = judged(source)
     [finding] = record["findings"]
     assert (finding["line"], finding["evidence"]["holder"]) == (4, "kept (list)")
     assert record["expectation"]["steps"] == [60]
@@ -292,13 +310,13 @@ def test_sampling_a_thread_does_not_keep_its_variables(profile):
             (thread := threading.Thread(target=work, args=[batch])).start()
             while thread.is_alive():
                 pass
-        assert len(alive) < 5
+        print(len(alive) < 5)
     """
     done = profile(source, sizes="", args=[])
-    assert done.record["verdict"] == "ok", done.record["notes"]
+    assert (done.folder / "run.log").read_text() == "True\n"
 
 
-def test_a_callback_is_the_step_though_its_library_takes_most_of_the_time(profile):
+def test_a_callback_is_the_step_though_its_library_takes_most_of_the_time(judged):
     source = """
         import sched, time
         def on_event():
@@ -308,5 +326,5 @@ def test_a_callback_is_the_step_though_its_library_takes_most_of_the_time(profil
             events.enter(0.008 * event, 1, on_event)
         events.run()
     """
-    record = profile(source, sizes="", args=[]).record
+    record = judged(source)
     assert (record["verdict"], record["expectation"]["steps"]) == ("ok", [200])

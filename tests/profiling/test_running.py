@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from scalelab.profiling.model.recording import Recording
+
 SELF_DESCRIPTION = """
     import atexit, os, pickle, sys, threading, time
     import select  # a sibling, although the recorder has loaded the standard library's
@@ -147,7 +149,9 @@ def test_two_helpers_of_one_name_are_counted_apart(profile, tmp_path):
     for package, count in (("a", 3), ("b", 5)):
         (tmp_path / package).mkdir()
         (tmp_path / package / "utils.py").write_text(f"for _ in range({count}):\n    pass")
-    executions = profile("import a.utils, b.utils").record["counts"]["400"]["executions"]
+    record = profile("import a.utils, b.utils").record
+    assert set(record["digests"]["code"]) == {"job.py", "a/utils.py", "b/utils.py"}
+    executions = record["counts"]["400"]["executions"]
     assert (executions["a/utils.py:2"], executions["b/utils.py:2"]) == (3, 5)
 
 
@@ -175,14 +179,14 @@ def test_a_script_that_cannot_bear_the_counters_is_sampled_without_them(profile)
     assert "only sampled" in record["notes"][-1]
 
 
-def test_a_search_in_a_generator_that_is_closed_early_is_found(profile):
+def test_a_search_in_a_generator_that_is_closed_early_is_found(judged):
     source = """
         import sys
         rows, found = list(range(int(sys.argv[1]))), []
         for wanted in rows:
             found.append(next(row for row in rows if row == wanted))
     """
-    [finding] = profile(source, sizes="600,4800").record["findings"]
+    [finding] = judged(source, args=["{size}"], sizes="600,4800")["findings"]
     assert (finding["line"], finding["cause"]) == (4, "full_scan_per_item")
 
 
@@ -244,7 +248,7 @@ def test_set_replaces_a_constant(profile, tmp_path, source, name):
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
-def test_a_fault_in_a_worker_process_is_found(profile, method):
+def test_a_fault_in_a_worker_process_is_found(judged, profile, method):
     source = f"""
         import multiprocessing
         ROWS = 5
@@ -256,12 +260,16 @@ def test_a_fault_in_a_worker_process_is_found(profile, method):
             with multiprocessing.get_context("{method}").Pool(1) as pool:
                 pool.map(look_up, range(150))
     """
-    [finding] = profile(source, "--set", "ROWS", sizes="5k,80k").record["findings"]
+    [finding] = judged(source, "--set", "ROWS", sizes="5k,80k")["findings"]
     assert (finding["line"], finding["cause"]) == (5, "list_membership")
     assert finding["evidence"]["executions"] == [150, 150]
+    done = profile(source, "--set", "ROWS")
+    run = Recording.load(done.folder / done.record["recording"]).measurements[0]
+    calls = [count for site, count in run.counts.items() if site.kind == "call"]
+    assert (calls, len(run.processes) > 1) == ([150], True)
 
 
-def test_a_fault_in_a_thread_of_a_helper_module_is_found(profile, tmp_path):
+def test_a_fault_in_a_thread_of_a_helper_module_is_found(judged, tmp_path):
     (tmp_path / "helper.py").write_text("def look_up(data, item):\n    return item in data\n")
     source = """
         import sys
@@ -271,9 +279,8 @@ def test_a_fault_in_a_thread_of_a_helper_module_is_found(profile, tmp_path):
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(lambda item: look_up(data, item), [-1] * 1000))
     """
-    record = profile(source, sizes="5k,80k").record
+    record = judged(source, args=["{size}"], sizes="5k,80k")
     assert [(f["file"], f["line"]) for f in record["findings"]] == [("helper.py", 2)]
-    assert set(record["digests"]["code"]) == {"job.py", "helper.py"}
 
 
 def test_data_shows_every_reader_the_first_records(profile, tmp_path):
@@ -328,7 +335,7 @@ def test_packages_on_the_scripts_path_do_not_replace_ours(profile, tmp_path):
     assert done.log(100) == "theirs\n"
 
 
-def test_one_file_that_is_removed_at_the_end_is_not_a_file_for_each_step(profile):
+def test_one_file_that_is_removed_at_the_end_is_not_a_file_for_each_step(judged):
     source = """
         import os, sys
         path = "rows.txt"
@@ -339,7 +346,8 @@ def test_one_file_that_is_removed_at_the_end_is_not_a_file_for_each_step(profile
                 first = [*map(int, file.read().split())][0]
         os.remove(path)
     """
-    assert [f["line"] for f in profile(source, sizes="2k,32k").record["findings"]] == [7]
+    findings = judged(source, args=["{size}"], sizes="2k,32k")["findings"]
+    assert [finding["line"] for finding in findings] == [7]
 
 
 def test_torch_is_seeded_on_devices_too(profile):

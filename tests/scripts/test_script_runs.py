@@ -1,5 +1,6 @@
 import errno
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -210,7 +211,7 @@ def test_a_full_disk_gets_a_sentence_and_keeps_the_scripts_files(experiment, mon
         raise OSError(errno.ENOSPC, "No space left on device")
 
     job = experiment("report(a=1)")
-    monkeypatch.setattr(Path, "write_text", fail)
+    monkeypatch.setattr(os, "fsync", fail)
     with pytest.raises(ScalelabError, match=r"not recorded: .*No space.* Its files are in"):
         run(job)
     assert [*Path("results").glob("*/output/metrics.json")]

@@ -1,6 +1,6 @@
 """Runs `python -m MODULE` in a fork of a process that has the slow imports behind it.
 
-As a program it is that process. Each line of its input is a command, and of its output a status.
+As a program it is that process, or the client that hands it a command and its own streams.
 """
 
 import atexit
@@ -9,12 +9,10 @@ import gc
 import json
 import os
 import runpy
-import signal
-import subprocess
+import socket
 import sys
-import tempfile
+import threading
 from importlib import import_module
-from pathlib import Path
 
 BASE = """click filelock jinja2 psutil pydantic.main pygal rich.console rich.table yaml
 scalelab.datasets.batch.run scalelab.profiling.workflow.run scalelab.reports.profile_terminal
@@ -25,44 +23,57 @@ pyarrow.parquet requests"""
 TRAINING = f"{PIPELINE} sklearn.ensemble sklearn.linear_model torch torch._dynamo"
 
 
-def run(module, *arguments, cwd, variables=None, loaded=BASE):
-    """The variables are added to ours. Python reads its own as it starts, so those start one."""
-    words = [*map(str, arguments)]
-    environment = {**os.environ, "COLUMNS": "120", **(variables or {})}
-    if any(name.startswith("PYTHON") for name in variables or ()):
-        command = [sys.executable, "-P", "-m", module, *words]
-        return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
-    with tempfile.TemporaryDirectory() as folder:
-        outputs = [Path(folder, name) for name in ("stdout", "stderr")]
-        request = [module, words, cwd, environment, outputs]
-        print(json.dumps(request, default=str), file=_server(loaded).stdin, flush=True)
-        status = int(_server(loaded).stdout.readline())
-        return subprocess.CompletedProcess(words, status, *map(Path.read_text, outputs))
+def command(module, loaded=BASE, variables=None):
+    """Python and native libraries read some variables as they start, so those get a cold start."""
+    if any(name.startswith(("PYTHON", "OMP_", "TZ")) for name in variables or ()):
+        return [sys.executable, "-P", "-m", module]
+    return [sys.executable, "-IS", __file__, "ask", _server(loaded), module]
 
 
 @functools.cache
 def _server(loaded):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    server = subprocess.Popen([sys.executable, "-P", __file__, loaded], **pipes, text=True)
+    import shutil
+    import subprocess
+    import tempfile
+
+    atexit.register(shutil.rmtree, folder := tempfile.mkdtemp())
+    with socket.create_server(address := f"{folder}/socket", family=socket.AF_UNIX) as listener:
+        words = [sys.executable, "-P", __file__, "serve", str(listener.fileno()), loaded]
+        server = subprocess.Popen(words, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
     atexit.register(server.communicate)
-    return server
+    return address
 
 
-def _become(module, words, cwd, environment, outputs):
-    os.environ.clear()
-    os.environ.update(environment)
-    os.chdir(cwd)
-    tempfile.tempdir = None
-    for descriptor, file in enumerate((os.devnull, *outputs)):
-        os.dup2(os.open(file, os.O_RDWR | os.O_CREAT), descriptor)
-    sys.argv = [module, *words]
-    runpy.run_module(module, run_name="__main__")
+def ask(address, *words):
+    with socket.socket(socket.AF_UNIX) as server:
+        server.connect(address)
+        socket.send_fds(server, [b" "], [0, 1, 2])
+        server.sendall(json.dumps([words, os.path.realpath("."), {**os.environ}]).encode() + b"\n")
+        status = int(server.makefile().readline())
+    if status < 0:
+        os.kill(os.getpid(), -status)
+    sys.exit(status)
 
 
-def _serve(loaded):
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+def serve(descriptor, loaded):
+    import select
+
+    _load(loaded)
+    with socket.socket(fileno=int(descriptor)) as listener:
+        while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
+            with listener.accept()[0] as client, client.makefile() as lines:
+                streams = socket.recv_fds(client, 1, 3)[1]
+                request = json.loads(lines.readline())
+                if not (child := os.fork()):
+                    _become(streams, *request)
+                for stream in streams:
+                    os.close(stream)
+                client.sendall(b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+
+
+def _load(libraries):
     os.environ.setdefault("OMP_NUM_THREADS", "1")
-    for library in loaded.split():
+    for library in libraries.split():
         import_module(library)
     from scalelab.profiling.recorder.recording import Process
     from scalelab.reports.profile_page import prepare_page
@@ -71,11 +82,28 @@ def _serve(loaded):
     validated({"is_main": True}, Process)
     prepare_page()
     gc.freeze()
-    while line := sys.stdin.readline():
-        if (child := os.fork()) == 0:
-            sys.exit(_become(*json.loads(line)))
-        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+
+
+def _become(streams, words, cwd, environment):
+    for descriptor, stream in enumerate(streams):
+        os.dup2(stream, descriptor)
+        os.close(stream)
+    os.environ.clear()
+    os.environ.update(environment)
+    os.chdir(cwd)
+    sys.argv, sys.modules["tempfile"].tempdir, status = words, None, 0
+    try:
+        runpy.run_module(words[0], run_name="__main__")
+    except SystemExit as end:
+        status = end.code or 0
+    except BaseException:
+        status = sys.excepthook(*sys.exc_info()) or 1
+    # All that Python does at its end, but for taking the libraries apart.
+    threading._shutdown()
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    os._exit(status)
 
 
 if __name__ == "__main__":
-    _serve(sys.argv[1])
+    {"ask": ask, "serve": serve}[sys.argv[1]](*sys.argv[2:])

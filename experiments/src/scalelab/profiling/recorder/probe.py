@@ -314,7 +314,7 @@ class Probe:
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
             process.peak_bytes = peak * (1 if sys.platform == "darwin" else 1024)
         partial = self._file.with_suffix(".partial")
-        partial.write_text(json.dumps(process, default=vars), encoding="ascii")
+        partial.write_bytes(json.dumps(process, default=vars).encode())
         partial.replace(self._file)
         if process.is_main and (step := self._follower.election.step):
             progress = f"step {step.value:,}, {self._follower.seconds_of_steps:.0f} s"

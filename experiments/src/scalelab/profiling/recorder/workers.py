@@ -7,6 +7,7 @@ import runpy
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import filterfalse, takewhile
 from pathlib import Path
 from types import ModuleType
@@ -88,6 +89,9 @@ def save_before_leaving(save: Callable[[], None]) -> None:
 
     def save_and_leave(status: int) -> NoReturn:
         try:
+            # A pool sends this as its workers end. Python lets only the main thread turn it off.
+            with suppress(ValueError):
+                signal.signal(signal.SIGTERM, signal.SIG_IGN)
             save()
         finally:
             leave(status)

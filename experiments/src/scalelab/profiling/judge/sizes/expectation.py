@@ -99,8 +99,9 @@ def _rare_work(
         for index, seen_in in zip(stack.within, stack.trips, strict=True):
             if (site := process.sites[index]) in sites and (stack.samples or stack.bytes):
                 path, bits = paths.of(process, stack), int(seen_in, 16)
-                if site == BACKWARD and any(is_backward(key.file) for key in path):
-                    bits = 2**TRIP_BITS - 1  # a step may have many passes, and none is rare
+                # A step may have many passes, and a thread is sampled too seldom to tell.
+                is_pass = site == BACKWARD and any(is_backward(key.file) for key in path)
+                bits = 2**TRIP_BITS - 1 if is_pass or not stack.is_main_thread else bits
                 for length in range(1, len(path) + 1):
                     trips[site, path[:length]] |= bits
                     seconds[site, path[:length]] += math.inf if stack.bytes else stack.cpu
