@@ -37,6 +37,7 @@ _PROBES = {
 _LISTING_PACKAGES = ("importlib.metadata", "importlib_metadata", "scalelab_env")
 _ASKING_THE_MACHINE = ("platform", "uuid", "ctypes.util")
 _CHANGES = {"os.remove": [0], "os.rename": [0, 1], "os.truncate": [0], "os.symlink": [1]}
+_FREQUENT_EVENTS = {"builtins.id", "object.__getattr__", "sys._getframe"}
 # Python reads its main script in C. So one that was edited is started anew, by this.
 _RUN_SCRIPT = (
     "import sys, os.path; del sys.argv[0]; __file__ = os.path.abspath(sys.argv[0]); "
@@ -78,6 +79,8 @@ class Watch:
         self._watch_variables()
 
     def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _FREQUENT_EVENTS:
+            return
         try:
             if event == "open":
                 is_read = arguments[2] & os.O_ACCMODE != os.O_WRONLY
