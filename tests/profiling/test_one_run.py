@@ -46,7 +46,9 @@ def test_a_leak_gets_the_line_that_keeps_it(answer_for, kind):
         BLAMED[kind],
         CAUSES[kind],
     )
-    assert finding["evidence"]["bytes_per_step"] == pytest.approx(400_000, rel=0.15)
+    # tee hands its items on in blocks of 57.
+    near = pytest.approx(400_000, rel=0.25 if kind == "tee" else 0.15)
+    assert finding["evidence"]["bytes_per_step"] == near
     assert finding["evidence"]["steps_until_full"] > 0
 
 

@@ -56,8 +56,8 @@ class Sampler:
         self._quiet, self.pool_seconds = 0, 0.0
         self._wakes = self._is_in_python_wait = False
         self._thread_clocks: dict[int, float] = {}
-        self._last_work: dict[int, tuple[Entry, Chain, int]] = {}
-        """Each thread's latest sample of the user's code, and how often that had then run."""
+        self._last_work: dict[int, tuple[Entry, Chain, int | None]] = {}
+        """Each thread's latest sample of the user's code, and its count at the last look."""
         self._yardstick = Yardstick()
         self.yardstick = self._yardstick.seconds
         self._started = time.perf_counter()
@@ -188,15 +188,16 @@ class Sampler:
                     entry = self.stacks.entry(chain, is_main_thread=False)
                     self._charge(entry, cpu, cpu)
                     self.on_sample(entry, chain, frames[thread.ident], cpu, 0.0, 0.0)
-                    self._last_work[native] = entry, chain, _trips(chain)
-                elif chain and (last := self._last_work.pop(native, None)):
+                    self._last_work[native] = entry, chain, None
+                elif chain and native in self._last_work:
                     # A pool's thread is mostly caught between two tasks. Its time is theirs, and
-                    # not the main thread's wait, for as long as the counts show that they go on.
-                    entry, work, trips = last
-                    total += cpu
-                    self._charge(entry, cpu, cpu)
-                    if _trips(work) > trips:
-                        self._last_work[native] = entry, work, _trips(work)
+                    # not the main thread's wait, if one has just ended or the counts show more.
+                    entry, work, before = self._last_work[native]
+                    trips = sum(counter.value for counter in work.counters)
+                    self._last_work[native] = entry, work, trips
+                    if trips != before:
+                        total += cpu
+                        self._charge(entry, cpu, cpu)
         return total
 
     def _charge(self, entry: Entry, cpu: float, wall: float) -> None:
@@ -210,10 +211,6 @@ class Sampler:
         # thread may have been anywhere meanwhile.
         doubt = min(cpu, 2 * self.interval) * self.interval
         stack.variance += doubt if stack.is_main_thread else max(doubt, cpu**2)
-
-
-def _trips(chain: Chain) -> int:
-    return sum(counter.value for counter in chain.counters)
 
 
 def _clocks() -> list[float]:
