@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scalelab.inputs.seen import UNKNOWN, Seen, World, differs, is_passing, shown, status_value
-from scalelab.inputs.watching import IS_COPY, listing_of, version_of
+from scalelab.inputs.versions import listing_of, version_of
+from scalelab.inputs.watching import IS_COPY
 
 _IN_PARTS = ("*.parquet", "*=*/**/*.parquet", "*.arrow", "*.feather")
 # Python and native libraries read these unseen.

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from scalelab.inputs.digests import combined, digest_or_blank
 from scalelab.inputs.frozen import Frozen
-from scalelab.inputs.watching import ALL_VARIABLES, listing_of, version_of
+from scalelab.inputs.versions import listing_of, version_of
+from scalelab.inputs.watching import ALL_VARIABLES
 
 UNKNOWN = "unknown"
 """In place of the digest of a file that changed before it could be read for one."""

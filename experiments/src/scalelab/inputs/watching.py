@@ -11,9 +11,10 @@ import io
 import os
 import sys
 from importlib.machinery import SourceFileLoader
-from stat import S_ISDIR
 
+from .askers import OURS, STANDARD_LIBRARY, who_asks
 from .frozen import Frozen
+from .versions import listing_of, status_of, version_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,18 +25,13 @@ NOTES, FROZEN, ROOTS = "SCALELAB_NOTES", "SCALELAB_FROZEN", "SCALELAB_ROOTS"
 ALL_VARIABLES, IS_COPY = "*", "frozen"
 MOST_NOTES = 10_000
 
-_STANDARD_LIBRARY = os.path.dirname(os.__file__) + "/"
 _INSTALLED = ("/site-packages/", "/dist-packages/", "/__pycache__", "/torchinductor_")
-_OURS = os.path.dirname(os.path.dirname(__file__)) + "/"
 _SYSTEM = ("/dev/", "/etc/", "/lib/", "/proc/", "/sys/", "/System/", "/usr/lib", "/usr/share/")
-_WORKER = ("scalelab.datasets.worker", "scalelab.datasets.reuse")
 # These ask for a path's status, and use no more of it than whether it is there and what it is.
 _PROBES = {
     *("exists", "lexists", "isfile", "isdir", "islink", "is_file", "is_dir", "is_symlink"),
     *("realpath", "_joinrealpath", "resolve"),
 }
-_LISTING_PACKAGES = ("importlib.metadata", "importlib_metadata", "scalelab_env")
-_ASKING_THE_MACHINE = ("platform", "uuid", "ctypes.util")
 _CHANGES = {"os.remove": [0], "os.rename": [0, 1], "os.truncate": [0], "os.symlink": [1]}
 _FREQUENT_EVENTS = {"builtins.id", "object.__getattr__", "sys._getframe"}
 # Python reads its main script in C. So one that was edited is started anew, by this.
@@ -123,7 +119,7 @@ class Watch:
         return own
 
     def _if_users(self, path: str) -> str:
-        if any(part in path for part in _INSTALLED) or path.startswith((_STANDARD_LIBRARY, _OURS)):
+        if any(part in path for part in _INSTALLED) or path.startswith((STANDARD_LIBRARY, OURS)):
             return ""
         inside = next((path[len(r) - 1 :] for r in self._roots if path.startswith(r)), "")
         is_foreign = not inside and path.startswith(_SYSTEM)
@@ -151,7 +147,7 @@ class Watch:
 
     def _note_path(self, kind: str, given: object) -> None:
         path = self._own(given)
-        if not path or (kind, path) in self._seen or not self._counts(_asker()):
+        if not path or (kind, path) in self._seen or not self._counts(who_asks()):
             return
         if kind == "file" and self._frozen.is_copied(path):
             self._note(kind, path, IS_COPY)
@@ -169,7 +165,7 @@ class Watch:
             if self._frozen.source(path) != path or self._frozen.hides(path):
                 self._frozen.thaw(path)
             self._frozen.thaw_below(path)
-            if ("wrote", path) not in self._seen and self._counts(_asker()):
+            if ("wrote", path) not in self._seen and self._counts(who_asks()):
                 self._note("wrote", path)
 
     def _rescue_edit(self, path: str) -> None:
@@ -183,12 +179,12 @@ class Watch:
             self._note("doubt", f"it replaces {path}, whose later edit is kept as {copy}")
 
     def _note_variable(self, name: str) -> None:
-        if ("variable", name) not in self._seen and self._counts(_asker()):
+        if ("variable", name) not in self._seen and self._counts(who_asks()):
             self._note("variable", name)
 
     def _note_doubt(self, event: str, arguments: tuple[Any, ...]) -> None:
         """Libraries start programs to ask about the machine, and hooks report to trackers."""
-        if not self._counts_libraries or (asker := _asker()) in ("import", "hook"):
+        if not self._counts_libraries or (asker := who_asks()) in ("import", "hook"):
             return
         if event == "socket.connect":
             if isinstance(arguments[1], tuple):
@@ -236,7 +232,7 @@ class Watch:
             if (code := caller.f_code).co_name == "expanduser" and caller.f_back:
                 code = caller.f_back.f_code
             file = code.co_filename
-            if "-packages/" in file and not file.startswith(_OURS) and version_of(self._own(text)):
+            if "-packages/" in file and not file.startswith(OURS) and version_of(self._own(text)):
                 self._note_path("named", text)
             return text
 
@@ -327,59 +323,9 @@ class _StandIn:
         return self.__name__
 
 
-def _asker() -> str:
-    """Who is at work: the `user`, a library `for the user`, a `hook`, an `import`, or a `library`
-    by itself. What a library does as it is imported is the same for every job."""
-    frame: Any = sys._getframe(1)
-    found, is_direct = "library", True
-    while frame and not (module := str(frame.f_globals.get("__name__"))).startswith(_WORKER):
-        file = frame.f_code.co_filename
-        if found != "library":
-            if module.startswith("pluggy."):
-                return "hook"
-        elif file.startswith("<frozen importlib") or module.startswith(_LISTING_PACKAGES):
-            return "import"
-        elif module.startswith("omegaconf."):  # It fills in the user's templates.
-            found = "for the user"
-        elif module.startswith("joblib.externals."):  # It hands the variables to watched workers.
-            return "import"
-        elif "-packages/" in file or module in _ASKING_THE_MACHINE:
-            is_direct = False
-        elif not file.startswith((_STANDARD_LIBRARY, _OURS, "<frozen")):
-            found = "user" if is_direct else "for the user"
-        frame = frame.f_back
-    return found
-
-
 def _read(path: str) -> bytes:
     with _open(path, "rb") as file:
         return file.read()
-
-
-def status_of(path: str) -> os.stat_result | None:
-    try:
-        return _stat(path)
-    except (OSError, ValueError):
-        return None
-
-
-def version_of(path: str) -> str:
-    """Empty if it is missing. Otherwise its size or `folder`, and what any write would change."""
-    if not (status := status_of(path)):
-        return ""
-    size = "folder" if S_ISDIR(status.st_mode) else status.st_size
-    return f"{size} {status.st_ctime_ns} {status.st_ino}"
-
-
-def listing_of(folder: str) -> str:
-    """Without what editors and Python leave there."""
-    try:
-        names = os.listdir(folder)
-    except OSError:
-        return ""
-    return "/".join(
-        sorted(n for n in names if n[0] != "." and not n.endswith(("~", "__pycache__")))
-    )
 
 
 def variables_for_children(notes: str, frozen: Frozen, roots: list[str]) -> dict[str, str]:

@@ -62,11 +62,6 @@ class Repository:
         name = f"{commit}:{file.relative_to(self.root).as_posix()}"
         return os.fsencode(_git(self.root, "cat-file", "blob", "--end-of-options", name))
 
-    def includes(self, commit: str) -> bool:
-        """Whether the checkout is at this commit or a later one."""
-        found = self.resolve(commit)
-        return bool(found) and _git(self.root, "merge-base", str(found), "HEAD").strip() == found
-
     def has(self, commit: str, file: Path) -> bool:
         name = f"{commit}:{file.relative_to(self.root).as_posix()}"
         return bool(_git(self.root, "rev-parse", "--verify", "--quiet", "--end-of-options", name))

@@ -10,14 +10,8 @@ from scalelab.inputs.digests import digest_or_blank
 from scalelab.inputs.frozen import Frozen
 from scalelab.inputs.notes import Looks, Note, NoteFile
 from scalelab.inputs.seen import Seen, World, shown
-from scalelab.inputs.watching import (
-    IS_COPY,
-    NOTES,
-    listing_of,
-    status_of,
-    variables_for_children,
-    version_of,
-)
+from scalelab.inputs.versions import listing_of, status_of, version_of
+from scalelab.inputs.watching import IS_COPY, NOTES, variables_for_children
 from scalelab.reports.paths import some
 from scalelab.runs.machine import THREAD_VARIABLES
 from scalelab.runs.provenance import visible_files

@@ -18,7 +18,7 @@ from scalelab.datasets.reuse.syntax import syntax_digest
 from scalelab.datasets.reuse.values import fingerprint
 from scalelab.datasets.worker.session import open_project
 from scalelab.inputs.digests import combined, digest
-from scalelab.inputs.watching import version_of
+from scalelab.inputs.versions import version_of
 from scalelab.runs.offered import offered_code
 from scalelab_env.differences import versions_in
 

@@ -27,7 +27,7 @@ from scalelab.datasets.reuse.places import is_plain
 from scalelab.datasets.reuse.values import UnknowableError
 from scalelab.datasets.worker.session import current
 from scalelab.inputs.digests import combined, current_digest
-from scalelab.inputs.watching import version_of
+from scalelab.inputs.versions import version_of
 
 # Kedro names a node that has no name after its function, and adds this.
 _MADE_UP_SUFFIX = re.compile(r"__[0-9a-f]{8}$")

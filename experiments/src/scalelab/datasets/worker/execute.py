@@ -19,7 +19,7 @@ from scalelab.datasets.worker.tracking import TrackingRunner
 from scalelab.datasets.worker.trial import trial_project
 from scalelab.datasets.worker.watch import worker_watch
 from scalelab.errors import BadInputError, ScalelabError
-from scalelab.inputs.watching import status_of
+from scalelab.inputs.versions import status_of
 
 
 def execute(job: Job) -> Outcome:

@@ -24,8 +24,8 @@ FULL_BATCH = "every row enters the loss of each step, so this is full-batch trai
 
 
 @dataclass
-class Steps:
-    """`excused` sites run equally often at both sizes and are no steps, for the reason given."""
+class FixedLoops:
+    """Those that run equally often at both sizes: the `sites` of steps, and the `excused` ones."""
 
     sites: set[Site] = field(default_factory=set)
     excused: dict[Site, str] = field(default_factory=dict)
@@ -49,8 +49,10 @@ def stacks_of(runs: list[Measurement]) -> Iterator[tuple[Measurement, Process, S
             yield from ((run, process, stack) for stack in process.stacks)
 
 
-def find_steps(comparison: Comparison, paths: Paths, expect: Expect, is_full_batch: bool) -> Steps:
-    steps = Steps()
+def find_steps(
+    comparison: Comparison, paths: Paths, expect: Expect, is_full_batch: bool
+) -> FixedLoops:
+    steps = FixedLoops()
     if expect == "linear":
         return steps
     reached: dict[Site, set[Key]] = defaultdict(set)

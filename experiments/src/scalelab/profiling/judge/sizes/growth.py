@@ -13,7 +13,7 @@ from scalelab.profiling.judge.sizes.comparison import (
     SHARE_OF_STEPS,
     Comparison,
 )
-from scalelab.profiling.judge.sizes.expectation import Steps, find_steps, stacks_of
+from scalelab.profiling.judge.sizes.expectation import FixedLoops, find_steps, stacks_of
 from scalelab.profiling.model.recording import Both
 from scalelab.profiling.model.source import Statement
 from scalelab.profiling.model.tree import Amount, Key, Node, Paths
@@ -61,7 +61,7 @@ class Growth:
 
 @dataclass
 class Judgement:
-    steps: Steps
+    steps: FixedLoops
     grown: list[Growth] = field(default_factory=list)
     """The deepest nodes whose interval lies above the boundary."""
     unsure: list[Growth] = field(default_factory=list)
