@@ -18,6 +18,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 os.environ["KEDRO_DISABLE_TELEMETRY"] = "1"
+os.environ["OMP_NUM_THREADS"] = "1"  # The tests are what runs in parallel.
 # What `make test` passes down must not reach the make that a test starts.
 for inherited in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL"):
     os.environ.pop(inherited, None)

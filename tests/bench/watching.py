@@ -1,5 +1,6 @@
 """What `scalelab watch` costs a sound loop, and for how long joining pauses one."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -93,6 +94,12 @@ def pauses(folder, name):
     return longest["scalelab"] < 0.5
 
 
+def fifty_joins():
+    tests = Path(__file__).parents[1] / "watch" / "test_joining.py"
+    command = [sys.executable, "-m", "pytest", "-q", tests, "-k", "many_joins"]
+    return subprocess.run(command, env={**os.environ, "JOINS": "50"}).returncode == 0
+
+
 def main():
     print("The goals are 1.03 times, and 0.5 s.")
     met = []
@@ -100,4 +107,4 @@ def main():
         for name, (steps, set_up, step) in LOOPS.items():
             Path(folder, "job.py").write_text(TIMED.format(set_up=set_up, step=step))
             met += [pauses(folder, name), overhead(folder, name, steps)]
-    return all(met)
+    return all(met) and fifty_joins()

@@ -72,7 +72,6 @@ def serve(descriptor, loaded):
 
 
 def _load(libraries):
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
     for library in libraries.split():
         import_module(library)
     from scalelab.profiling.recorder.recording import Process

@@ -188,8 +188,10 @@ class Redirect:
             source = Name(0, 1, bool(call.args[4] & linux.AT_SYMLINK_FOLLOW), flags=4)
             target = Name(2, 3, False)
         found, ending = self._find(call, source)
-        if is_folder(location := self._journal.locate(found.path)) or self.is_shared(found.path):
+        if self.is_shared(found.path):
             self._show(call, source, found, ending)
+        elif is_folder(location := self._journal.locate(found.path)):
+            self._lead(call, source, self._journal.upper)  # which is refused as any folder is
         else:
             os.lstat(location)
             self._lead(call, source, self._journal.copy_up(found.path) + ending)
