@@ -5,7 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from scalelab.profiling.judge.drift.inspected import Inspections
-from scalelab.profiling.judge.drift.slowdown_findings import is_proven, is_settled, unproven_holders
+from scalelab.profiling.judge.drift.slowdown_findings import (
+    is_disputed,
+    is_proven,
+    is_settled,
+    unproven_holders,
+)
 from scalelab.profiling.judge.drift.suspects import (
     Case,
     cases_in,
@@ -50,6 +55,8 @@ class CloserLook:
         if is_proven(case, self._seen(case), sources) or not case.slowdown.is_clear:
             return
         self._inspect(repetition_of(case, case.slowdown), "timing it again")
+        if is_disputed(case, self._seen(case), sources):
+            self._inspect(repetition_of(case, case.slowdown), "timing it once more")
         seen = self._seen(case)
         if is_settled(case, seen, sources) and not unproven_holders(case, seen, sources):
             self._weigh_libraries(case)

@@ -18,6 +18,7 @@ from scalelab.profiling.judge.drift.slowdowns import (
 )
 from scalelab.profiling.judge.drift.suspects import FIRST_CUT, TIMED, Case
 from scalelab.profiling.judge.lines import callers, library_chain, line_at
+from scalelab.profiling.judge.trend import Trend
 from scalelab.profiling.model.result import Evidence, Finding, Proof
 from scalelab.profiling.model.source import Sources, Statement
 from scalelab.profiling.recorder.recording import Operand, Process
@@ -32,31 +33,42 @@ def is_proven(case: Case, seen: Inspections, sources: Sources) -> bool:
 
 
 def is_settled(case: Case, seen: Inspections, sources: Sources) -> bool:
-    """Whether it is no busy machine's doing: it was proven, or seen again."""
-    slowdown = case.slowdown
-    assert slowdown
+    """Whether it is no busy machine's doing: it was proven, or two runs agree."""
     if is_proven(case, seen, sources):
         return True
-    again = [(p, slowdown.steps_in(p)) for p in seen.processes if not p.inspected]
-    found = (steps and find_slowdown(process, steps, sources) for process, steps in again)
-    trends = [slowdown.trend, *(each.trend for each in found if each and each.is_clear)]
+    rises = _rises(case, seen, sources)
+    going_on = sum(trend.goes_on for trend in rises)
     # Noise may hide the course of a rise in one run, but it does not double a step's time twice.
     # What the line goes through is weighed exactly, so then that shows whether the rise goes on.
-    goes_on = [trend.goes_on for trend in trends]
     is_fed = any(holder.trend and holder.trend.goes_on for holder in case.named)
-    has_doubled = all(trend.rise > trend.level / 2 for trend in trends)
-    is_seen = (any(goes_on) or is_fed) if has_doubled else all(goes_on)
-    return slowdown.is_clear and len(trends) > 1 and is_seen
+    has_doubled = sum(trend.rise > trend.level / 2 for trend in rises) > 1
+    return going_on > 1 or (has_doubled and bool(going_on or is_fed))
+
+
+def is_disputed(case: Case, seen: Inspections, sources: Sources) -> bool:
+    """Whether just one run says that it goes on."""
+    going_on = any(trend.goes_on for trend in _rises(case, seen, sources))
+    return going_on and not is_settled(case, seen, sources)
+
+
+def _rises(case: Case, seen: Inspections, sources: Sources) -> list[Trend]:
+    """In the first run, and in each plain repetition that clearly slowed too."""
+    slowdown = case.slowdown
+    assert slowdown
+    again = [(p, slowdown.steps_in(p)) for p in seen.processes if not p.inspected]
+    found = (steps and find_slowdown(process, steps, sources) for process, steps in again)
+    return [each.trend for each in (slowdown, *found) if each and each.is_clear] * slowdown.is_clear
 
 
 def explain_slowdown(case: Case, seen: Inspections, sources: Sources) -> Finding | Doubt | None:
-    """None if a second run did not slow down."""
+    """None if other runs did not slow down."""
     slowdown = case.slowdown
     assert slowdown
     if not is_settled(case, seen, sources):
+        rises = len(_rises(case, seen, sources))
         was_repeated = any(not process.inspected for process in seen.processes)
-        is_noise = was_repeated or not slowdown.is_clear
-        return None if is_noise else _doubt(slowdown, "A busy machine could do that.", sources)
+        is_open = rises > 1 and is_disputed(case, seen, sources) if was_repeated else rises
+        return _doubt(slowdown, "A busy machine could do that.", sources) if is_open else None
     proven = _proof(case, slowdown, seen, sources)
     holders, proof = proven or (unproven_holders(case, seen, sources), None)
     statements = slowdown.statements(sources)
