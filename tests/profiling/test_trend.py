@@ -188,6 +188,27 @@ def test_a_slowdown_that_no_second_run_has_checked_is_in_doubt():
         assert assess_steps(recording, Request([__file__], []), sources).result.verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("again", "verdict"),
+    [
+        (["level", "level"], "ok"),
+        (["level", "rising"], "grows"),
+        (["stopping", "rising"], "grows"),
+        (["stopping", "level"], "inconclusive"),
+    ],
+)
+def test_where_two_runs_disagree_on_a_slowdown_a_third_decides(again, verdict):
+    works = {
+        "level": lambda t: 1,
+        "rising": lambda t: 1 + 2 * t,
+        "stopping": lambda t: 1 + 3 * min(t, 0.5),
+    }
+    runs = [Measurement(None, "steps", [process(works["rising"])])]
+    runs += [Measurement(None, "inspection", [process(works[each], seed=1)]) for each in again]
+    sources = Sources({"job.py": SOURCE}, may_read=False)
+    assert assess_steps(Recording(runs), Request([__file__], []), sources).result.verdict == verdict
+
+
 def test_the_readings_stay_few_and_lose_no_time():
     ledger = Ledger(dict, None)
     for tick in range(1, 20_001):
