@@ -209,6 +209,18 @@ def test_where_two_runs_disagree_on_a_slowdown_a_third_decides(again, verdict):
     assert assess_steps(Recording(runs), Request([__file__], []), sources).result.verdict == verdict
 
 
+@pytest.mark.parametrize(("waits", "slows"), [(0.1, True), (2.0, False)])
+def test_waiting_at_random_hides_no_rise_on_the_cpu_unless_it_dwarfs_it(waits, slows):
+    made, noise = process(work=lambda t: 1 + 3 * t), random.Random(0)
+    made.stacks[1].idle = 1.0
+    for at, reading in enumerate(made.readings):
+        cpu, _, wall = reading.stacks[1]
+        idle = waits * noise.random() * (3 if at < len(made.readings) / 2 else 1)
+        reading.stacks[1] = cpu, idle, wall + idle
+    found = find_slowdown(made, steps_of(made), Sources({"job.py": SOURCE}, may_read=False))
+    assert bool(found and found.trend.goes_on) == slows
+
+
 def test_the_readings_stay_few_and_lose_no_time():
     ledger = Ledger(dict, None)
     for tick in range(1, 20_001):

@@ -87,17 +87,14 @@ def _proof(
     case: Case, slowdown: Slowdown, seen: Inspections, sources: Sources
 ) -> tuple[list[Holder], Proof] | None:
     """The holders whose cutting back made the line quicker again."""
-    span, line = slowdown.trend.end - slowdown.trend.start, slowdown.own[-1].key
+    span = slowdown.trend.end - slowdown.trend.start
     others = [holder for holder in case.lengthening if holder not in case.named]
     others.sort(key=lambda holder: holder.first.length - holder.last.length)
     for process in (each for each in seen.processes if each.inspected):
         cuts = {each.path: each.cut_at for each in process.inspected if each.cut_at is not None}
         for group in (case.named, others):
-            cut, steps = [h for h in group if h.path in cuts], slowdown.steps_in(process)
-            if cut and steps:
-                timed = seconds_around(
-                    process, steps, sources, line, cuts[cut[0].path], TIMED * span
-                )
+            if cut := [h for h in group if h.path in cuts]:
+                timed = seconds_around(slowdown, process, sources, cuts[cut[0].path], TIMED * span)
                 gained = FIRST_CUT * slowdown.trend.rise
                 if timed and _is_taken_back(timed[0], timed[1], gained):
                     proof = Proof(seconds_per_execution=timed, change="cut_back", verdict="ok")

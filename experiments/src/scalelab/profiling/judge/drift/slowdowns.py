@@ -32,6 +32,7 @@ class Slowdown:
     """Of the seconds a step, against the steps done."""
     chain: list[Node]
     """Down to the deepest frame that carries it. Each has an early and a late step's seconds."""
+    counts_waiting: bool
 
     @property
     def own(self) -> list[Node]:
@@ -62,8 +63,19 @@ def gain(node: Node) -> float:
 
 
 def find_slowdown(process: Process, steps: Steps, sources: Sources) -> Slowdown | None:
+    """On a busy machine a job waits at random for its own threads, which can hide a rise. So the
+    time on the CPU is judged alone first."""
+    on_cpu = _slowdown(process, steps, sources, counts_waiting=False)
+    if (on_cpu and on_cpu.is_clear) or not any(stack.idle for stack in process.stacks):
+        return on_cpu
+    return _slowdown(process, steps, sources, counts_waiting=True) or on_cpu
+
+
+def _slowdown(
+    process: Process, steps: Steps, sources: Sources, counts_waiting: bool
+) -> Slowdown | None:
     first, last = steps.done(steps.readings[0]), steps.done(steps.readings[-1])
-    start, timer = after_warm_up(first, last), _Timer(process, steps, sources)
+    start, timer = after_warm_up(first, last), _Timer(process, steps, sources, counts_waiting)
     ends = [start + (last - start) * number / _STRETCHES for number in range(_STRETCHES + 1)]
     stretches = {(a + b) / 2: s for a, b in pairwise(ends) if (s := timer.between(a, b))}
     whole = [(done, timer.seconds(stretch)) for done, stretch in stretches.items()]
@@ -86,8 +98,9 @@ def find_slowdown(process: Process, steps: Steps, sources: Sources) -> Slowdown 
             ]
             beside = _trend_of_times([*zip(stretches, scaled, strict=True)])
             trend = beside if beside.goes_on else trend
-    matters = min(trend.rise, 2 * gain(chain[0])) >= SLOWDOWN * trend.level
-    return Slowdown(process, steps, trend, chain) if matters else None
+    late_step = trend.level + (0 if counts_waiting else timer.waiting([*joined(*begun[-third:])]))
+    matters = min(trend.rise, 2 * gain(chain[0])) >= SLOWDOWN * late_step
+    return Slowdown(process, steps, trend, chain, counts_waiting) if matters else None
 
 
 def _trend_of_times(points: list[Point]) -> Trend:
@@ -100,12 +113,14 @@ def _trend_of_times(points: list[Point]) -> Trend:
 
 
 def seconds_around(
-    process: Process, steps: Steps, sources: Sources, line: Key, moment: float, reach: float
+    slowdown: Slowdown, process: Process, sources: Sources, moment: float, reach: float
 ) -> list[float]:
-    """What the line took a step, in so many steps before that moment and in those after."""
-    timer, done = _Timer(process, steps, sources), steps.done_at(moment)
+    """What the slow line took a step in another run, so many steps before and after a moment."""
+    if not (steps := slowdown.steps_in(process)):
+        return []
+    timer, done = _Timer(process, steps, sources, slowdown.counts_waiting), steps.done_at(moment)
     sides = timer.between(done - reach, done), timer.between(done, done + reach + 1)
-    return [timer.seconds(side, line) for side in sides] if all(sides) else []
+    return [timer.seconds(side, slowdown.own[-1].key) for side in sides] if all(sides) else []
 
 
 def named_by(slowdown: Slowdown, holders: list[Holder], sources: Sources) -> list[Holder]:
@@ -131,10 +146,13 @@ def names_in(statement: Statement) -> set[str]:
 
 
 class _Timer:
-    """CPU time is taken as if the machine had always run at its usual speed. Waiting counts too."""
+    """CPU time is taken as if the machine had always run at its usual speed."""
 
-    def __init__(self, process: Process, steps: Steps, sources: Sources) -> None:
+    def __init__(
+        self, process: Process, steps: Steps, sources: Sources, counts_waiting: bool
+    ) -> None:
         self._process, self._steps, self._paths = process, steps, Paths(sources)
+        self._counts_waiting = counts_waiting
         read = [each.yardstick for each in steps.readings if each.yardstick and not each.is_slowed]
         self._usual = median(read or [0])
         self._keys: dict[int, tuple[Key, ...]] = {}
@@ -155,6 +173,10 @@ class _Timer:
     def seconds(self, stretch: Stretch, line: Key | None = None) -> float:
         return sum(spent for keys, spent in self._spent(stretch) if not line or line in keys)
 
+    def waiting(self, stretch: Stretch) -> float:
+        idle = sum(idle for reading, _ in stretch for _, idle, _ in reading.stacks.values())
+        return idle / sum(ended for _, ended in stretch)
+
     def tree(self, *stretches: Stretch) -> Node:
         root = Node.root(len(stretches))
         for column, stretch in enumerate(stretches):
@@ -171,5 +193,7 @@ class _Timer:
                 if index not in self._keys:
                     self._keys[index] = self._paths.of(self._process, self._process.stacks[index])
                 if self._keys[index]:
-                    spent.append((self._keys[index], (cpu * speed + idle) / steps))
+                    spent.append(
+                        (self._keys[index], (cpu * speed + idle * self._counts_waiting) / steps)
+                    )
         return spent
