@@ -2,9 +2,10 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, combinations, pairwise
 from math import sqrt
 from operator import sub
+from statistics import correlation
 from typing import Literal, NamedTuple
 
 Course = Literal["level", "stopped", "twice", "fading", "rising"]
@@ -16,7 +17,6 @@ _WORST_LAST: tuple[Course, ...] = ("level", "stopped", "twice", "fading", "risin
 _NOISES, _SHARE_OF_WHOLE, _LEAST_RISES = 2, 0.1, 3
 # Growth whose second half is less than this much of its first may be nearing a limit.
 _FADING = 0.5
-_MOST_OF_IT = 0.75
 
 
 class Trend(NamedTuple):
@@ -78,10 +78,18 @@ def _trend(points: Sequence[Point], fading: float) -> Trend:
 
 
 def is_one_jump(points: Sequence[Point]) -> bool:
-    """A change of phase falls within one stretch and so shows in two, and noise adds a third."""
-    fit = _never_falling([value for _, value in points])
-    jumps = [after - before for before, after in zip(fit, fit[2:-1], strict=False)]
-    return len(jumps) > 1 and max(jumps) > _MOST_OF_IT * (fit[-1] - fit[0])
+    """Of all ways to climb from one level to another, the one that fits best is over at once. A
+    change of phase falls within one stretch, and so shows in two."""
+    values = [value for _, value in points]
+    if len({*values}) < 2:
+        return False
+    places = range(len(values))
+
+    def fit(climb: tuple[int, int]) -> float:
+        return correlation([min(max(at, climb[0]), climb[1]) for at in places], values)
+
+    start, end = max(combinations(places, 2), key=fit)
+    return end - start <= 2 and end != places[-1]
 
 
 def value_at(points: Sequence[Point], moment: float) -> float:
