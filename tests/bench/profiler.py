@@ -40,7 +40,7 @@ def further_cases():
     """Those in the folder that SCALELAB_BENCH_CASES names, which the repository does not hold."""
     if not (given := os.environ.get("SCALELAB_BENCH_CASES")):
         return True
-    met = [score(Path(given, name)) for name in ("hard-cases", "drift-cases")]
+    met = [score(Path(given, name)) for name in ("hard-cases", "drift-cases", "leak-cases")]
     libraries = [
         Path(given, "score-libraries"),
         "--tool",
