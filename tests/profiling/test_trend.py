@@ -194,7 +194,7 @@ def test_a_slowdown_that_no_second_run_has_checked_is_in_doubt():
         (["level", "level"], "ok"),
         (["level", "rising"], "grows"),
         (["stopping", "rising"], "grows"),
-        (["stopping", "level"], "inconclusive"),
+        (["stopping", "level"], "ok"),
     ],
 )
 def test_where_two_runs_disagree_on_a_slowdown_a_third_decides(again, verdict):

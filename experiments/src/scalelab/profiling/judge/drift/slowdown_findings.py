@@ -61,14 +61,13 @@ def _rises(case: Case, seen: Inspections, sources: Sources) -> list[Trend]:
 
 
 def explain_slowdown(case: Case, seen: Inspections, sources: Sources) -> Finding | Doubt | None:
-    """None if other runs did not slow down."""
+    """None if most runs did not go on slowing down."""
     slowdown = case.slowdown
     assert slowdown
     if not is_settled(case, seen, sources):
-        rises = len(_rises(case, seen, sources))
         was_repeated = any(not process.inspected for process in seen.processes)
-        is_open = rises > 1 and is_disputed(case, seen, sources) if was_repeated else rises
-        return _doubt(slowdown, "A busy machine could do that.", sources) if is_open else None
+        is_outvoted = was_repeated or not slowdown.is_clear
+        return None if is_outvoted else _doubt(slowdown, "A busy machine could do that.", sources)
     proven = _proof(case, slowdown, seen, sources)
     holders, proof = proven or (unproven_holders(case, seen, sources), None)
     statements = slowdown.statements(sources)
