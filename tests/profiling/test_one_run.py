@@ -16,7 +16,7 @@ from scalelab.profiling.request import Request
 KINDS = Kinds("drift_kinds.py")
 BLAMED, SOUND = KINDS.blamed, KINDS.sound
 CAUSES = {
-    **dict.fromkeys(["in_a_list", "in_many_lists", "chain"], "kept_per_step"),
+    **dict.fromkeys(["in_a_list", "in_many_lists", "chain", "ancestors"], "kept_per_step"),
     **dict.fromkeys(["by_its_method", "in_a_stream", "in_a_queue"], "kept_per_step"),
     **dict.fromkeys(["before_it_fills", "beside_a_database", "exceptions"], "kept_per_step"),
     **dict.fromkeys(["cache", "cycle", "tee"], "unbounded_cache"),

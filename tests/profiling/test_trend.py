@@ -229,3 +229,11 @@ def test_the_readings_stay_few_and_lose_no_time():
             ledger.read(tick / 100)
     assert 50 < len(ledger.readings) <= 160
     assert sum(reading.stacks[0][2] for reading in ledger.readings) == pytest.approx(200)
+
+
+def test_a_steady_slowdown_is_judged_over_all_of_its_course():
+    """Its logarithm fades, and the later half alone has too few samples to name the line."""
+    made = process(work=lambda t: 0.1 + 20 * t)
+    found = find_slowdown(made, steps_of(made), Sources({"job.py": SOURCE}, False))
+    assert found.trend.course == "rising"
+    assert found.trend.start < STEPS / 4

@@ -65,6 +65,34 @@ def test_each_byte_is_on_its_first_and_shortest_path(job, source, expected):
     assert heavy(walk.top) == expected
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "class A:\n    @property\n    @functools.cache\n    def p(self): return load()\nA().p",
+        "class A:\n    @staticmethod\n    @functools.cache\n    def f(): return load()\nA.f()",
+        "class A:\n    @classmethod\n    def f(cls, memo=[load()]): pass",
+        "class A:\n    p = property(None, lambda self, value, memo=[load()]: 0)",
+        "def f(*, memo=[load()]): pass",
+        "add = [load()].append",
+        "def make():\n    class A:\n        kept = [load()]\n    class B(A): pass\n"
+        "    return B()\nmade = make()",
+        "(variable := contextvars.ContextVar('v')).set([load()])",
+        "(own := threading.local()).kept = [load()]",
+        "(plugin := types.ModuleType('plugin')).kept = [load()]",
+        "(text := io.StringIO()).write(load().decode())",
+        "(waiting := queue.SimpleQueue()).put(load())",
+        "call = functools.partial(print, load())",
+        "view = types.MappingProxyType({1: memoryview(load())}).values()",
+    ],
+)
+def test_data_is_reached_wherever_python_can_keep_it(job, source):
+    imports = "import contextvars, functools, io, queue, threading, types"
+    job(f"{imports}\ndef load(): return bytes(10**7)\n{source}")
+    (walk := Walk(OnlyTheJob())).weigh_users()
+    [(path, megabytes)] = heavy(walk.top).items()
+    assert megabytes == 10, path
+
+
 def test_none_of_the_scripts_code_is_run(job):
     module = job(
         "calls = []\n"
@@ -104,3 +132,4 @@ def test_a_path_leads_back_to_its_objects_which_can_be_cut(job):
     assert cut_back(found, kept=4)
     assert [layer.log for layer in module.net] == [[0, 1, 8]] * 2
     assert not cut_back([module.net[0]], kept=0)
+    assert not cut_back(found, kept=4), "nothing is left to take out, so a cut proves nothing"

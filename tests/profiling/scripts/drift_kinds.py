@@ -77,6 +77,20 @@ def chain():
         last = Link(last)  # blame chain
 
 
+class Heir:
+    def __init__(self, parent=None):
+        self.parent, self.values = parent, block()
+
+    def child(self):
+        return Heir(parent=self)  # blame ancestors
+
+
+def ancestors():
+    living = [Heir()]
+    while True:
+        living = [each.child() for each in living]
+
+
 def threads():
     while True:
         threading.Thread(target=lambda _: time.sleep(60), args=[block()]).start()  # blame threads

@@ -1,7 +1,7 @@
 """The one rule by which anything is said to grow as a run goes on, be it bytes or seconds."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, combinations, pairwise
 from math import sqrt
 from operator import sub
@@ -37,20 +37,23 @@ class Trend(NamedTuple):
         return self.rise / (self.end - self.start) if self.end > self.start else 0.0
 
 
-def trend_of(points: Sequence[Point]) -> Trend:
+def trend_of(points: Sequence[Point], unscaled: Callable[[float], float] = float) -> Trend:
     """The later half is also judged alone, since a large rise that is over can hide a small one.
-    It must reach a new height, which the last ramp of a saw-tooth does not."""
+    It must reach a new height, which the last ramp of a saw-tooth does not.
+
+    Logarithms make any steady rise seem to fade, so for those `unscaled` is `exp`.
+    """
     if len(points) < _LEAST_RISES:
         return Trend()
-    whole, middle = _trend(points, _FADING), (points[0][0] + points[-1][0]) / 2
+    whole, middle = _trend(points, _FADING, unscaled), (points[0][0] + points[-1][0]) / 2
     half = bisect_left(points, middle, key=lambda point: point[0])
-    later = _trend(points[half:], sqrt(_FADING))
+    later = _trend(points[half:], sqrt(_FADING), unscaled)
     is_new = later.level - max(value for _, value in points[: half + 1]) > later.rise / 2
     is_worse = _WORST_LAST.index(later.course) > _WORST_LAST.index(whole.course)
     return later if later.goes_on and is_new and is_worse else whole
 
 
-def _trend(points: Sequence[Point], fading: float) -> Trend:
+def _trend(points: Sequence[Point], fading: float, unscaled: Callable[[float], float]) -> Trend:
     """It goes on if it has not paused for longer than it did between two earlier rises."""
     moments, values = zip(*points, strict=True)
     fit = _never_falling(values)
@@ -72,6 +75,7 @@ def _trend(points: Sequence[Point], fading: float) -> Trend:
         return found._replace(course="stopped")
     if len(rises) < _LEAST_RISES:
         return found._replace(course="twice")
+    fit = [*map(unscaled, fit)]
     halfway = value_at([*zip(moments, fit, strict=True)], (found.start + found.end) / 2)
     is_fading = fit[-1] - halfway < fading * (halfway - fit[first])
     return found._replace(course="fading") if is_fading else found

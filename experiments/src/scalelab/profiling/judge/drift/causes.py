@@ -77,7 +77,7 @@ _BY_MARK = {
     ),
     "chain": Cause(
         "kept_per_step",
-        "Each new {name} refers to the one before it, so the chain gets longer with every step.",
+        "What is new in {name} refers to what was there before, so the chain gets ever longer.",
         "Build it from the original, or drop the link once the earlier one is done with.",
     ),
 }

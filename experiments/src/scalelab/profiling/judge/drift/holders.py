@@ -115,6 +115,12 @@ class Holder:
         return {*carried, *(items[0] if items else ())}  # type: ignore[arg-type]
 
     @property
+    def link(self) -> "Holder | None":
+        """In a chain, the last attribute on the way down, by which it leads to its own kind."""
+        named = [each for each in self.contents if each.path[-1][1:].isidentifier()]
+        return named[-1] if named and "chain" in self.marks else None
+
+    @property
     def names(self) -> list[str]:
         """Those of the variables and attributes along it."""
         return [label[1:] for label in self.path[1:] if label[1:].isidentifier()]

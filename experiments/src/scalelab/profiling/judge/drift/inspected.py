@@ -35,7 +35,8 @@ def feeding_frames(holder: Holder, inspected: Inspected) -> list[Frame]:
 
 
 def place_of(holder: Holder, inspected: Inspected, books: Books, sources: Sources) -> Line | None:
-    """The line that adds to it. But a cache is mended where it is made."""
+    """The line that adds to it. But a cache is mended where it is made, and a chain where its
+    links are."""
     if inspected.made_at:
         return line_at(sources, *inspected.made_at)
     sampled = (frame.file for frame in books.process.frames if frame.is_users)
@@ -47,7 +48,9 @@ def place_of(holder: Holder, inspected: Inspected, books: Books, sources: Source
     if is_iterator and making:
         return line_at(sources, making[0].file, making[0].line)
     if places := [frame[:2] for frame in feeding_frames(holder, inspected)] or inspected.born_at:
-        return line_at(sources, *places[-1])
+        feeder = sources.statement(*places[-1])
+        linking = holder.link and _linking(holder.link, feeder, statements)
+        return line_at(sources, (linking or feeder).file, (linking or feeder).line)
     # It could not be traced, as after Ctrl-C. A repeated line that adds to it by name will do.
     ran = {sources.statement(*frame[:2]) for frame in books.process.frames if frame.is_users}
     repeated = [s for s in statements if (s.loops or s.function) and not s.inside and name]
@@ -60,6 +63,21 @@ def place_of(holder: Holder, inspected: Inspected, books: Books, sources: Source
         default=None,
     )
     return line_at(sources, found.file, found.line) if found else None
+
+
+def _linking(link: Holder, feeder: Statement, statements: list[Statement]) -> Statement | None:
+    """The one that gives the link a value, as an argument or else by assignment."""
+    if link.type in feeder.calls:
+        return feeder
+    name, passing, storing = link.names[-1], [], []
+    for each in statements:
+        given = [p.value for p in each.parts if isinstance(p, ast.keyword) and p.arg == name]
+        if link.type in each.calls and any(not isinstance(v, ast.Constant) for v in given):
+            passing.append(each)
+        is_stored = any(target.endswith(f".{name}") for target in each.assigns)
+        if is_stored and not isinstance(getattr(each.node, "value", None), ast.Constant):
+            storing.append(each)
+    return next(iter(passing or storing), None)
 
 
 def _makes_local(statement: Statement, name: str | None) -> bool:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import chain as joined
 from itertools import pairwise
-from math import exp, log
+from math import ceil, exp, log
 from statistics import median
 
 from scalelab.profiling.judge.drift.holders import Holder
@@ -81,7 +81,7 @@ def _slowdown(
     whole = [(done, timer.seconds(stretch)) for done, stretch in stretches.items()]
     trend = _trend_of_times(whole)
     begun = [s for done, s in stretches.items() if done >= trend.start or not trend.goes_on]
-    third = max(1, len(begun) // 3)
+    third = max(1, ceil(len(begun) / 3))
     root = timer.tree([*joined(*begun[:third])], [*joined(*begun[-third:])])
     chain = descend(max(root.children.values(), key=gain), gain).lineage() if root.children else []
     if not (own := [node.key for node in chain if node.key.kind == "statement"]):
@@ -106,7 +106,7 @@ def _slowdown(
 def _trend_of_times(points: list[Point]) -> Trend:
     """A clock's noise is a share of what it reads, so the rule is applied to logarithms."""
     logs = [(done, log(seconds)) for done, seconds in points if seconds]
-    trend = trend_of(logs)
+    trend = trend_of(logs, exp)
     if is_one_jump([point for point in logs if point[0] >= trend.start]):
         trend = trend._replace(course="stopped", rises=1)
     return trend._replace(level=exp(trend.level), rise=exp(trend.level) * (1 - exp(-trend.rise)))

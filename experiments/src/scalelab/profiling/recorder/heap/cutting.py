@@ -4,13 +4,13 @@ from collections import deque
 from contextlib import suppress
 from typing import Any
 
-from ..sampling.values import is_tensor
+from ..sampling.values import is_tensor, length
 from .kinds import LRU_CACHE
 
 
 def cut_back(objects: list[Any], kept: int) -> bool:
     """Each keeps its first entries, which may have been set up on purpose, and its latest.
-    Returns whether any could be cut."""
+    Returns whether anything was taken out."""
     was_cut = False
     for each in objects:
         with suppress(Exception):
@@ -19,6 +19,8 @@ def cut_back(objects: list[Any], kept: int) -> bool:
 
 
 def _cut(value: Any, kept: int) -> bool:
+    if (count := length(value)) is not None and count <= kept + 1:
+        return False
     if isinstance(value, list | bytearray):
         del value[kept:-1]
     elif isinstance(value, dict):

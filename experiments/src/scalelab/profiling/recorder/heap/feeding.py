@@ -1,5 +1,6 @@
 """Traces the script's lines, to see which one adds to each of some paths."""
 
+import io
 import sys
 import threading
 import time
@@ -12,7 +13,7 @@ from ..ownership import RECORDER, UserFiles
 from ..recording import Frame, Inspected
 from ..sampling.values import is_tensor, length, unwatched
 from .handovers import Handovers
-from .kinds import LRU_CACHE
+from .kinds import LRU_CACHE, written_to
 from .walk import Walk
 
 # Enough to outvote a line that only ran beside the right one, in another thread.
@@ -57,6 +58,8 @@ def _extent(value: Any) -> int:
         return count
     if type(value) is LRU_CACHE:
         return int(value.cache_info().currsize)
+    if issubclass(type(value), io.StringIO):
+        return written_to(value)
     if is_tensor(value):
         return int(last._sequence_nr()) if (last := unwatched(value, "grad_fn")) else 0
     return int(value.__sizeof__()) if type(value).__module__ in ("_io", "array", "_queue") else 0

@@ -2,11 +2,13 @@
 
 import functools
 import gc
+import io
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from contextvars import ContextVar
 from itertools import chain, islice
 from operator import attrgetter, methodcaller
 from types import (
@@ -30,7 +32,7 @@ Edges = Iterator[tuple[str, list[Any]]]
 SCALARS = {int, float, bool, complex, type(None), str, bytes}
 # These hold nothing that a running program adds to.
 INERT = {CodeType, GetSetDescriptorType, MemberDescriptorType, MethodDescriptorType}
-INERT |= {WrapperDescriptorType, property, staticmethod, classmethod, type(None), bool}
+INERT |= {WrapperDescriptorType, type(None), bool}
 CONTAINERS = (list, tuple, dict, set, frozenset, deque, bytearray, str, bytes)
 LRU_CACHE = type(functools.lru_cache(len))
 
@@ -52,6 +54,8 @@ class Kind:
         self.container: Any = next((base for base in bases if base in CONTAINERS), None)
         self.mark = _mark(bases)
         self._is_function, self.is_class = kind is FunctionType, type in bases
+        # No module leads to a class that a function has made.
+        self._is_local = "<locals>" in vars(type)["__qualname__"].__get__(kind)
         self.is_module = ModuleType in bases
         self._size = _native_size(self, kind) or _builtin(bases, "__sizeof__", MethodDescriptorType)
         self._header = _COLLECTOR_HEADER * bool(kind.__flags__ & _IS_TRACKED)
@@ -81,6 +85,7 @@ class Kind:
         if self.is_class:
             for each in objects:
                 yield from attribute_edges([dict(namespace(each))])
+                yield ".__mro__", [*_ancestors(each)[1:]]
             return
         if self._is_function:
             yield from _function_edges(objects)
@@ -93,6 +98,10 @@ class Kind:
             yield from attribute_edges(tables)
         for name, read in self._slots.items():
             yield f".{name}", _values(read, objects)
+        if self._is_local:
+            yield ".__class__", [type(objects[0])]
+        if type(objects[0]) is ContextVar:
+            yield ".get()", [each.get(None) for each in objects]
         if self.is_array:
             yield ".base", [*map(attrgetter("base"), objects)]
             yield (
@@ -110,6 +119,13 @@ def limit_of(value: Any) -> int | None:
     return value.cache_info().maxsize if type(value) is LRU_CACHE else None
 
 
+def written_to(stream: Any) -> int:
+    """The characters of a `StringIO` up to its position. It will not tell its size."""
+    with suppress(ValueError):  # it is closed
+        return io.StringIO.tell(stream)
+    return 0
+
+
 def attribute_edges(tables: list[dict[Any, Any]]) -> Edges:
     if len(tables) == 1:
         yield from ((f".{name}", [v]) for name, v in [*tables[0].items()] if may_grow(v))
@@ -123,10 +139,18 @@ def attribute_edges(tables: list[dict[Any, Any]]) -> Edges:
 def may_grow(value: Any) -> bool:
     """Most of what a library's modules and classes hold cannot, and is not worth a path."""
     if (kind := type(value)) is FunctionType:
-        return bool(value.__closure__ or value.__defaults__ or value.__dict__)
+        return bool(
+            value.__closure__ or value.__defaults__ or value.__kwdefaults__ or value.__dict__
+        )
     if kind in SCALARS:
         return sys.getsizeof(value) > 1000
-    return kind not in INERT and kind is not BuiltinFunctionType
+    if kind is property:
+        return may_grow(value.fget) or may_grow(value.fset)
+    if kind is staticmethod or kind is classmethod:
+        return may_grow(value.__func__)
+    if kind is BuiltinFunctionType:  # such as a list's own `append`
+        return not issubclass(type(value.__self__), (ModuleType, type, type(None)))
+    return kind not in INERT
 
 
 def _entry_edges(tables: list[Any]) -> Edges:
@@ -181,6 +205,8 @@ def _mark(bases: tuple[type, ...]) -> Mark | None:
 
 def _native_size(described: Kind, kind: type) -> Callable[[Any], int] | None:
     """Of buffers that their type leaves out of its size."""
+    if issubclass(kind, io.StringIO):
+        return written_to
     if described.library == "pyarrow" and hasattr(kind, "get_total_buffer_size"):
         return methodcaller("get_total_buffer_size")
     if described.name == "ImagingCore":

@@ -51,7 +51,8 @@ def root_named(scope: str, user_files: UserFiles) -> Root | None:
 def is_root(value: Any) -> bool:
     """Of a module or a class. No other path may pass through one that is."""
     if issubclass(type(value), ModuleType):
-        return True
+        is_under_its_name = sys.modules.get(str(_values_of(value).get("__name__"))) is value
+        return is_under_its_name or id(value) in map(id, [*sys.modules.values()])
     home, name = _home_of(value), vars(type)["__name__"].__get__(value)
     return not value.__flags__ & IS_HEAP_TYPE or bool(home and _values_of(home).get(name) is value)
 
