@@ -51,6 +51,12 @@ ifneq ($(and $(MAKECMDGOALS),$(strip $(unused))),)
 complaint := make $(MAKECMDGOALS) does not use $(strip $(unused)). It takes: $(or $(call variables_of,$(MAKECMDGOALS)),no variable)
 $(if $(filter 0,$(MAKELEVEL)),$(error $(complaint)),$(warning $(complaint)))
 endif
+# Any other name goes into the job's environment, unless it is nearly one that the goal takes.
+unknown := $(strip $(foreach name,$(filter-out $(all_variables),$(.VARIABLES)),$(if $(filter command,$(origin $(name))),$(name))))
+guess := import difflib, sys; [print("{}= is no variable. Did you mean {}=?".format(given, meant)) \
+  for given in sys.argv[1].split() for meant in difflib.get_close_matches(given.upper(), sys.argv[2:], 1, 0.8)]
+misspelt := $(if $(unknown),$(shell python3 -ISc '$(guess)' '$(subst ',,$(unknown))' $(call variables_of,$(MAKECMDGOALS))))
+$(if $(misspelt),$(if $(filter 0,$(MAKELEVEL)),$(error $(misspelt)),$(warning $(misspelt))))
 override TORCH_INDEX := $(value TORCH_INDEX)
 export TORCH_INDEX
 # Make would cut a recipe in two at a line break, so the shell gets those through a variable.
@@ -64,7 +70,7 @@ option = $(if $(value $2),$1=$(call text,$2))
 # Some switches accept a risk, so a word that is neither yes nor no must not pass for yes.
 yes := 1 y Y yes Yes YES true True TRUE on On ON
 no := 0 n N no No NO false False FALSE off Off OFF
-switch = $(if $(filter-out $(yes) $(no),$(value $2)),$(error $2= takes 1 or 0, yes or no),$(if $(filter $(yes),$(value $2)),$1))
+switch = $(if $(filter-out $(yes) $(no),$(value $2))$(word 2,$(value $2)),$(error $2= takes 1 or 0, yes or no),$(if $(filter $(yes),$(value $2)),$1))
 
 source_option = $(call option,--source,SCALELAB_SOURCE)
 results_options = $(call option,--results-dir,RESULTS_DIR)
@@ -78,6 +84,7 @@ pipeline_options = $(data_options) $(results_options) $(call option,--target,TAR
 takes_size_flag = $(and $(value SCRIPT)$(value MODULE),$(value SIZES),$(if $(value SET)$(value DATA),,yes), \
   $(if $(filter command environment,$(origin ARGS)),,yes))
 args_option = $(if $(takes_size_flag),--args='--size {size}',$(call option,--args,ARGS))
+script = $(if $(value MODULE),$(if $(value SCRIPT),$(error Give SCRIPT= or MODULE=, not both))-m $(call text,MODULE),$(call text,SCRIPT))
 risk_options = $(call switch,--network,NETWORK) $(call switch,--overwrite,OVERWRITE)
 profile_options = $(call option,--experiment,EXPERIMENT) $(call option,--dataset,DATASET) \
   $(call option,--target,TARGET) $(call option,--sizes,SIZES) $(args_option) \
@@ -94,12 +101,11 @@ profile_options = $(call option,--experiment,EXPERIMENT) $(call option,--dataset
 ##@ Start here
 
 profile: ready ## Name the line that leaks or slows down [SCRIPT= | MODULE= | EXPERIMENT= | DATASET=] [SIZES=a,b] [STEPS= | SECONDS=]
-	@$(SCALELAB) profile $(profile_options) -- $(if $(value MODULE),-m $(call text,MODULE)) $(call text,SCRIPT)
+	@$(SCALELAB) profile $(profile_options) -- $(script)
 
 watch: ready ## Run the real job, or join it, and say when something grows: SCRIPT= | MODULE= | PID= [SECONDS=]
 	@$(SCALELAB) watch $(results_options) $(call option,--args,ARGS) $(call option,--allow,ALLOW) \
-	  $(call option,--python,INTERPRETER) $(call option,--pid,PID) $(call option,--seconds,SECONDS) \
-	  -- $(if $(value MODULE),-m $(call text,MODULE)) $(call text,SCRIPT)
+	  $(call option,--python,INTERPRETER) $(call option,--pid,PID) $(call option,--seconds,SECONDS) -- $(script)
 
 pipeline: ready ## Run the pipeline on one dataset [DATASET=] [TARGET=] [PARAMS='seed=1'] [NAME=]
 	@$(SCALELAB) pipeline $(pipeline_options) -- $(call text,DATASET)

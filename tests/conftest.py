@@ -1,4 +1,5 @@
 import functools
+import io
 import json
 import os
 import shlex
@@ -11,6 +12,11 @@ from pathlib import Path
 import pytest
 import warm
 from hypothesis import settings
+from rich.console import Console
+
+from scalelab.reports.index import index_rows
+from scalelab.reports.profile_terminal import show_files_written, show_profile
+from scalelab.runs.store import list_runs
 
 REPO = Path(__file__).parents[1]
 
@@ -70,6 +76,16 @@ def kedro():
     return run
 
 
+def _screen(folder):
+    """Whatever a test has profiled must also show on the screen, and in the index."""
+    [run] = [each for each in list_runs(folder.parent)[0] if each.folder == folder]
+    assert index_rows([run])[1] == []
+    console = Console(file=io.StringIO(), markup=False, width=120)
+    show_profile(console, run.record)
+    show_files_written(console, run.record)
+    return console.file.getvalue()
+
+
 @pytest.fixture
 def profile(scalelab, tmp_path):
     """Write `job.py` into a scratch folder and profile it there. The result has `.record`."""
@@ -89,6 +105,7 @@ def profile(scalelab, tmp_path):
         done = scalelab(*command, cwd=tmp_path, env=env)
         done.record = json.loads(done.stdout) if done.stdout else None
         done.folder = done.record and tmp_path / "results" / done.record["id"]
+        done.screen = done.record and _screen(done.folder)
         done.log = lambda size: (done.folder / f"size-{size}.log").read_text()
         return done
 

@@ -56,7 +56,8 @@ def arguments_of(make, repo, tmp_path):
 
 @pytest.mark.parametrize("target", VARIABLES)
 def test_variables_arrive_as_text(arguments_of, target):
-    values = {name: f"{name}: {AWKWARD}" for name in VARIABLES[target].split()}
+    names = {*VARIABLES[target].split()} - {"MODULE" if target == "profile" else "SCRIPT"}
+    values = {name: f"{name}: {AWKWARD}" for name in names}
     on_the_line = arguments_of(target, *(f"{name}={value}" for name, value in values.items()))
     assert arguments_of(target, env=values) == on_the_line
     assert set(values.values()) <= {re.sub(r"^--[a-z-]+=", "", word) for word in on_the_line}
@@ -77,6 +78,20 @@ def test_a_variable_that_the_target_does_not_use_is_refused(make, target, name):
     done = make("-n", target, f"{name}=x")
     assert done.returncode == 2
     assert f"does not use {name}=" in done.stderr
+
+
+@pytest.mark.parametrize(("given", "meant"), [("DATSET", "DATASET"), ("dry_run", "DRY_RUN")])
+def test_a_misspelt_variable_is_refused(make, given, meant):
+    done = make("-n", "pipeline", f"{given}=x")
+    assert (done.returncode, f"Did you mean {meant}=?" in done.stderr) == (2, True)
+
+
+def test_a_variable_for_the_job_itself_is_let_through(arguments_of):
+    assert arguments_of("run", "EXPERIMENT=a", "CUDA_VISIBLE_DEVICES=0")[0] == "run"
+
+
+def test_a_script_and_a_module_are_refused_together(make):
+    assert "not both" in make("-n", "profile", "SCRIPT=a.py", "MODULE=b").stderr
 
 
 def test_a_variable_that_a_calling_make_hands_down_is_only_warned_of(make, repo, tmp_path):
@@ -108,7 +123,8 @@ def test_a_switch_takes_yes_and_no_and_nothing_else(arguments_of, make, tmp_path
         assert "--network" in arguments_of("reproduce", f"NETWORK={word}")
     for word in ("0", "n", "False", "off", ""):
         assert "--network" not in arguments_of("profile", f"NETWORK={word}")
-    assert "NETWORK= takes 1 or 0" in make("profile", "NETWORK=never", cwd=tmp_path).stderr
+    for words in ("never", "no yes"):
+        assert "NETWORK= takes 1 or 0" in make("profile", f"NETWORK={words}", cwd=tmp_path).stderr
 
 
 def test_bare_make_prints_the_targets(make):

@@ -56,6 +56,48 @@ def test_a_comment_or_a_wrapped_line_is_no_change(against, tmp_path):
     assert (record["verdict"], record["notes"]) == ("ok", ["No code or settings differ from HEAD."])
 
 
+def test_the_gate_prints_its_answer_and_passes(against, scalelab, tmp_path):
+    done = scalelab("profile", "--against", "HEAD", "--check", "job.py", cwd=tmp_path)
+    assert (done.returncode, done.stdout.splitlines()[0]) == (0, "job.py: ok against HEAD")
+
+
+@pytest.mark.parametrize("guard", ["overlay", "journal"])
+def test_the_earlier_commit_does_not_see_a_file_that_was_added(
+    against, tmp_path, guard, guard_is_available
+):
+    guard_is_available(guard)
+    (tmp_path / "helper.py").write_text(
+        "import glob, time\nwaits = len(glob.glob('conf/*.toml'))\n"
+        "def work(rows):\n    time.sleep(0.003 * waits)\n"
+    )
+    commit(tmp_path)
+    (tmp_path / "conf").mkdir()
+    (tmp_path / "conf/slow.toml").write_text("a = 1")
+    subprocess.run(["git", "add", "conf"], cwd=tmp_path, check=True)
+    record = against("--guard", guard).record
+    assert [each["evidence"]["diff"] for each in record["findings"]] == [["conf/slow.toml changed"]]
+    assert ((tmp_path / "conf/slow.toml").read_text(), record["files_written"]) == ("a = 1", [])
+
+
+def test_a_script_that_the_commit_lacks_is_never_ok_for_want_of_a_difference(
+    against, profile, tmp_path
+):
+    def verdict(statement):
+        loop = "import time\nkept = {}\nfor step in range(100):\n    time.sleep(0.004)\n"
+        (tmp_path / "new.py").write_text(f"{loop}    {statement} = b'x' * 131_000\n")
+        done = profile(None, "--against", "HEAD", target=["new.py"], sizes="", args=[])
+        return done.record["verdict"]
+
+    assert [*map(verdict, ["kept[0]", "kept[step]"])] == ["inconclusive", "grows"]
+
+
+def test_settings_that_git_does_not_track_are_named(against, tmp_path):
+    (tmp_path / "local.toml").write_text("a = 1")
+    (tmp_path / "helper.py").write_text(f"open('local.toml').close()\n{HELPER}")
+    commit(tmp_path)
+    assert "Git does not track local.toml" in against().screen
+
+
 def test_an_unknown_commit_is_refused(against):
     done = against(rev="last-week")
     assert (done.returncode, "no commit 'last-week'" in done.stderr) == (2, True)

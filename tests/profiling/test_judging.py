@@ -160,6 +160,14 @@ def test_another_code_path_at_the_larger_size_is_no_growth(script):
     assert job.takes("solve", 0, 4, inside=["solve", "blocked"]).judge().verdict == "ok"
 
 
+@pytest.mark.parametrize(("times", "verdict"), [(1, "inconclusive"), (500, "grows")])
+def test_one_more_job_that_only_the_larger_size_does_is_no_growth(script, times, verdict):
+    job = script("first = fit(rows)\nif is_enough(rows):\n    second = check(rows)")
+    result = job.takes("fit(", 1, 4).runs("check(", 0, times).takes("check(", 0, 9).judge()
+    assert result.verdict == verdict
+    assert times > 1 or "job.py:3 ran only at size 4,000" in result.notes[0]
+
+
 def test_a_callback_that_a_library_reaches_another_way_at_the_larger_size_is_no_growth(script):
     job = script("def loss():\n    return residual(data)\nminimise(loss)")
     job.takes(["minimise(", "residual("], 1, 3, between=["step"])

@@ -47,7 +47,10 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name not in COMMANDS:
-            return None
+            near = import_module("difflib").get_close_matches(name, COMMANDS, 1)
+            return (
+                ctx.fail(f"No such command {name!r}. Did you mean {near[0]!r}?") if near else None
+            )
         command: click.Command = copy(getattr(import_module(f"scalelab.cli.{name}"), name))
         assert command.callback
         command.short_help = str(command.help).partition("\n")[0]  # or it would be cut short

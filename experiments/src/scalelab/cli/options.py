@@ -1,10 +1,23 @@
 """The options and arguments that several commands share."""
 
+import os
+from collections.abc import Callable
 from pathlib import Path
 
 from click import argument, option, types
 
-PATH = types.Path(path_type=Path, readable=False)
+
+def expanded(text: str) -> Path:
+    """No shell expands the ~ in `RESULTS_DIR='~/runs'` or `--results-dir=~/runs`."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111, since `Path`'s raises for an unknown user
+
+
+def params(about: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return option("--params", multiple=True, callback=lambda *each: " ".join(each[2]), help=about)
+
+
+PATH = types.FuncParamType(expanded)
+PATH.name = "path"
 
 which_run = argument("run", default="")
 run_name = option("--name", help="A name for the run, which RUN= then takes.")

@@ -15,15 +15,15 @@ from scalelab.workspace import default_results_dir
 @click.command
 @options.which_run
 @click.option("--with-data", is_flag=True, help="Add its data, and the tables made from that.")
-@click.option("--output", type=options.PATH, help="The zip file, or its folder. [default: results]")
+@click.option("--output", metavar="PATH", help="The zip file, or its folder. [default: results]")
 @options.results_dir
-def pack(run: str, with_data: bool, output: Path | None, results_dir: Path | None) -> None:
+def pack(run: str, with_data: bool, output: str | None, results_dir: Path | None) -> None:
     """Put a run in one zip file, which another checkout can view and reproduce.
 
     RUN is a run's name, id or folder.
     """
     found = find_run(results_dir or default_results_dir(), run)
-    file = output or found.folder.parent
-    if file.is_dir():
+    file = options.expanded(output) if output else found.folder.parent
+    if file.is_dir() or str(output).endswith("/"):
         file /= f"{found.folder.name}{'-with-data' if with_data else ''}.zip"
     show_pack(out, file, pack_run(found, file, with_data, pack_index(found)))

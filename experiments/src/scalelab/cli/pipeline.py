@@ -34,7 +34,7 @@ from scalelab.workspace import default_results_dir
 @click.option("--all", "every", is_flag=True, help="Run every dataset.")
 @options.match
 @options.target
-@click.option("--params", default="", help="Overrides, as in 'seed=1 training.epochs=5'.")
+@options.params("Overrides, as in 'seed=1 training.epochs=5'.")
 @options.run_name
 @options.force
 @click.option("--dry-run", is_flag=True, help="Only say what would run.")

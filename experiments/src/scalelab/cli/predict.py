@@ -57,7 +57,7 @@ def predict(
     require_pipeline(python, None)
     if source is None or output is None:
         raise BadInputError("Name the file to score (INPUT=) and the file to write (OUTPUT=).")
-    source, destination = source.expanduser().absolute(), output.expanduser().absolute()
+    source, destination = source.absolute(), output.absolute()
     if not source.is_file():
         raise BadInputError(f"There is no file {source}.")
     found, settings = find_project(project, data_dir, python=python), _read_settings(read)

@@ -23,7 +23,7 @@ from scalelab.workspace import default_results_dir
 @click.command
 @options.which_run
 @options.results_dir
-@click.option("--params", default="", help="Secrets that the record masks, as in 'api_key=...'.")
+@options.params("Secrets that the record masks, as in 'api_key=...'.")
 @options.project_python
 @click.option("--code", help="recorded or today. [default: recorded for a pack, else today]")
 @options.network

@@ -34,9 +34,7 @@ def restore(
     found = find_run(results_dir or default_results_dir(), run)
     with reading(found):
         entries = restoring.chosen_entries(found, dataset, trial)
-        folder = (
-            data_dir.expanduser().resolve() if data_dir else restoring.recorded_destination(found)
-        )
+        folder = data_dir.resolve() if data_dir else restoring.recorded_destination(found)
         try:
             done = restoring.restore(found, entries, folder)
         except OSError as error:

@@ -20,7 +20,7 @@ from scalelab.workspace import default_results_dir
 
 @click.command
 @click.argument("experiment", default="")
-@click.option("--params", default="", help="For this run only, as in 'seed=1 lr=0.01'.")
+@options.params("For this run only, as in 'seed=1 lr=0.01'.")
 @options.run_name
 @options.results_dir
 @options.as_json

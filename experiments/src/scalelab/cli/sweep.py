@@ -43,7 +43,7 @@ _GOALS: dict[str, Goal] = {"max": "max", "min": "min"}
 
 @click.command
 @click.argument("datasets", nargs=-1)
-@click.option("--params", default="", help="As in 'seed=0,1,2 training.width=32,64'.")
+@options.params("As in 'seed=0,1,2 training.width=32,64'.")
 @options.match
 @click.option("--experiment", help="Sweep a script, not the pipeline.")
 @click.option("--metric", help="What to rank by.")

@@ -26,7 +26,7 @@ def view(run: str, port: int, results_dir: Path | None) -> None:
     results = results_dir or default_results_dir()
     found = find_run(results, run) if run else latest_run(results, "profile", "experiment")
     with reading(found):
-        profiles = next(iter(variants_of(found.record).values())).get("profiles")
+        profiles = next(iter(variants_of(found.record).values()), {}).get("profiles")
     if not profiles:
         raise BadInputError(f"The run {found.folder.name} has no profile to show.")
     err.print(f"Showing {profiles[-1]} of {found.folder.name}.", soft_wrap=True)

@@ -122,7 +122,7 @@ def find_project(
     python: Path | None = None,
 ) -> Project:
     """The project at `root`; by default the one around the working folder, or the workspace's."""
-    root = (root or _default_root()).expanduser().resolve()
+    root = (root or _default_root()).resolve()
     metadata = _kedro_metadata(root)
     if "package_name" not in metadata:
         raise BadInputError(
@@ -131,7 +131,7 @@ def find_project(
     env = env or os.environ.get("KEDRO_ENV") or None
     defaults = _read_globals(root, "base") | _read_globals(root, env or "local")
     own_data_dir = (root / defaults.get("data_dir", "data")).resolve()
-    data_dir = data_dir.expanduser().resolve() if data_dir else own_data_dir
+    data_dir = data_dir.resolve() if data_dir else own_data_dir
     if data_dir.exists() and not data_dir.is_dir():
         raise BadInputError(f"{data_dir} is a file, and a data folder is needed.")
     return Project(
@@ -142,7 +142,7 @@ def find_project(
         own_data_dir=own_data_dir,
         data_dir=data_dir,
         default_dataset=defaults.get("dataset"),
-        python=python and _interpreter(python.expanduser()),
+        python=python and _interpreter(python),
     )
 
 

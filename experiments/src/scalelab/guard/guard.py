@@ -3,9 +3,9 @@
 import os
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import source_from_cache
 from typing import Literal
 
@@ -62,9 +62,14 @@ class Guard:
         self.name: GuardName = self._choose(choice)
         self._before = survey(self._cwd) if allowed.overwrite else {}
 
-    def plan(self, shared: Iterable[str], stand_ins: dict[str, str] | None = None) -> Plan:
-        self._started_ns = time.time_ns()
-        return self._plan(self.name, [*map(os.path.realpath, shared)], stand_ins or {})
+    def plan(
+        self, shared: Iterable[str], stand_ins: Mapping[str, str | None] | None = None
+    ) -> Plan:
+        """A file whose stand-in is None is hidden."""
+        self._started_ns, stand_ins = time.time_ns(), stand_ins or {}
+        shown = {path: other for path, other in stand_ins.items() if other}
+        plan = self._plan(self.name, [*map(os.path.realpath, shared)], shown)
+        return replace(plan, hidden=[path for path in stand_ins if path not in shown])
 
     def collect(self, plan: Plan, report: Report, keeps_new_files: bool) -> None:
         self._written.refused.update(dict.fromkeys(report.refused))

@@ -22,11 +22,14 @@ class Journal:
         self.origins: dict[str, str | None] = {"": "", plan.folder: None, **plan.stand_ins}
         """For a stub, the real entry that shows through it. None where `upper` is the whole truth.
         Any other path follows the nearest folder above it that is listed."""
-        self._stand_ins = plan.stand_ins
+        self.origins |= dict.fromkeys(plan.hidden)
+        self._stand_ins, self._hidden = plan.stand_ins, plan.hidden
         self._places = {origin: path for path, origin in plan.stand_ins.items()}
 
     def create(self) -> None:
         os.mkdir(self.upper)
+        for path in self._hidden:
+            self._take(_parent(path))
         for path, origin in self._stand_ins.items():
             self._take(_parent(path))
             os.makedirs(self.upper + _parent(path), exist_ok=True)  # one of an earlier commit

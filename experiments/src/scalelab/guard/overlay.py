@@ -60,7 +60,8 @@ class _Builder:
         files = {
             path: excerpt for path, excerpt in plan.stand_ins.items() if not is_folder(excerpt)
         }
-        self._seeds = {**{path: path for path in plan.foreign}, **files}
+        self._seeds: dict[str, str | None] = {**{path: path for path in plan.foreign}, **files}
+        self._seeds |= dict.fromkeys(plan.hidden)
         self._stage = os.path.join(plan.folder, "stage")
         sockets = (
             line.split(None, 7)[7:] for line in Path("/proc/net/unix").read_bytes().splitlines()
@@ -151,18 +152,22 @@ class _Builder:
         seeded = self._manifest.seeded
         self._manifest.seeded = {path: seeded[path] for path in seeded if not is_within(path, real)}
 
-    def _seed(self, path: str, source: str, place: str) -> None:
+    def _seed(self, path: str, source: str | None, place: str) -> None:
         upper = self._manifest.uppers[place]
-        inside = Path(path).relative_to(place)
-        for folder in [*reversed(inside.parents), *([inside] if is_folder(source) else [])]:
+        inside, is_a_folder = Path(path).relative_to(place), bool(source and is_folder(source))
+        for folder in [*reversed(inside.parents), *([inside] if is_a_folder else [])]:
             if not os.path.lexists(Path(upper, folder)):
                 _imitate_folder(str(Path(place, folder)), str(Path(upper, folder)))
-        if not is_folder(source):
-            copy = str(Path(upper, inside))
+        if is_a_folder:
+            return
+        copy = str(Path(upper, inside))
+        if source is None:
+            os.mknod(copy, stat.S_IFCHR)  # an overlay's mark of what was deleted
+        else:
             copy_file(source, copy)
             if not os.path.islink(copy):
                 _imitate_access(path, copy)
-            self._manifest.seeded[path] = fingerprint(copy)
+        self._manifest.seeded[path] = fingerprint(copy)
 
     def _rebuild(self, real: str, upper: str, staged: str) -> None:
         """A private folder stands in for it, with each of its entries covered by itself."""
@@ -170,6 +175,10 @@ class _Builder:
         for entry in os.scandir(real):
             state, target = entry.stat(follow_symlinks=False), os.path.join(staged, entry.name)
             is_small = stat.S_ISREG(state.st_mode) and state.st_size <= _LARGEST_COPY
+            if entry.path in self._plan.hidden:  # with no overlay here, its mark would show
+                os.unlink(target)
+                del self._manifest.seeded[entry.path]
+                continue
             if entry.path in self._manifest.seeded:
                 continue
             if entry.is_symlink() or (is_small and os.access(entry.path, os.W_OK | os.R_OK)):

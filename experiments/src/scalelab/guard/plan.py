@@ -25,6 +25,8 @@ class Plan:
     """For the overlay: the outermost folders that the user can write to."""
     foreign: list[str] = field(default_factory=list)
     """Entries of other owners or groups. An overlay made without privileges cannot copy them."""
+    hidden: list[str] = field(default_factory=list)
+    """Real files that the run does not see. Only on Linux."""
 
     @property
     def guards_anything(self) -> bool:

@@ -146,7 +146,9 @@ def show_table(console: Console, datasets: Datasets) -> None:
         table.add_column(Text(key), justify="left" if key == "metric" else "right", no_wrap=True)
     for (name, entry), *cells in zip(datasets.items(), *shown.values(), strict=True):
         table.add_row(Text(name), _status(entry), *map(Text, cells))
-    console.print(table)
+    if not console.is_terminal:  # a log has no edge at which to break a name
+        table.width = console.measure(table, options=console.options.update_width(1000)).maximum
+    console.print(table, crop=False)
     _show_reasons(console, datasets)
     for name, entry in datasets.items():
         if removal(entry):

@@ -74,7 +74,7 @@ def _show_books(console: Console, result: Record) -> None:
 
 def _show_hot_lines(console: Console, result: Record) -> None:
     if result["hot_lines"]:
-        whose = "a step's" if result["expectation"]["steps"][0] else "the"
+        whose = "a step's" if any(result["expectation"]["steps"] or ()) else "the"
         console.print(f"  Where {whose} time goes", style="dim")
     for line in result["hot_lines"][:_HOT_LINES_SHOWN]:
         aside = f"  ({text})" if (text := words.circumstances(line)) else ""

@@ -87,7 +87,7 @@ def headline(result: Record) -> str:
         return f"against {result['against']}"
     if not sizes:
         if not steps[0]:
-            seconds = duration(result["figures"]["seconds"][0])
+            seconds = duration(spent) if (spent := result["figures"]["seconds"][0]) else "0 s"
             so_far = " so far" * result.get("watching", False)
             return f"in {seconds}{so_far}{', stopped early' * result['stopped_early']}"
         where = f" of {place(expectation['steps_at'])}" if expectation["steps_at"] else ""

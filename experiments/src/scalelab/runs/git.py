@@ -45,18 +45,28 @@ class Repository:
         return _git(self.root, "rev-parse", "--is-shallow-repository").strip() == "true"
 
     def changed_since(self, commit: str) -> list[Path]:
-        """The commit's files that are now otherwise, or gone."""
+        """The tracked files that are now otherwise, new or gone."""
         words = (
             "diff-index",
             "-z",
             "--name-only",
-            "--diff-filter=MD",
             "--ignore-submodules",
             commit,
         )
         files = [self.root / name for name in _git(self.root, *words).split("\0") if name]
         # Without a refreshed index, git also names files that were only touched.
-        return [f for f in files if not f.is_file() or f.read_bytes() != self.content(commit, f)]
+        return [
+            file
+            for file in files
+            if not (file.is_file() and self.has(commit, file))
+            or file.read_bytes() != self.content(commit, file)
+        ]
+
+    def untracked_among(self, files: Sequence[Path]) -> list[Path]:
+        """Those that git has neither been given nor been told to ignore."""
+        listed = _git(self.root, "ls-files", "-z", "--others", "--exclude-standard").split("\0")
+        untracked = {self.root / name for name in listed}
+        return [file for file in files if file.resolve() in untracked]
 
     def content(self, commit: str, file: Path) -> bytes:
         name = f"{commit}:{file.relative_to(self.root).as_posix()}"

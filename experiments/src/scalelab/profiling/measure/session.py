@@ -126,7 +126,7 @@ class Session:
         size: int | None,
         progress: Progress = lambda _: None,
         keeps_new_files: bool = False,
-        replaced: dict[str, str] | None = None,
+        replaced: dict[str, str | None] | None = None,
         **options: Any,
     ) -> Outcome:
         """Run the script once. `replaced` are files with stand-ins; `options` are a `Task`'s."""
@@ -138,7 +138,7 @@ class Session:
             "seconds": request.seconds,
         }
         self._wait_until_ready(request.timeout)
-        stand_ins = self.code.stand_ins() | self.excerpts.at(size) | (replaced or {})
+        stand_ins = {**self.code.stand_ins(), **self.excerpts.at(size), **(replaced or {})}
         plan = self._uncollected = self.guard.plan([str(self.scratch)], stand_ins)
         task = Task(str(folder), request.arguments(size), size, plan=plan, **limits | options)
         reply, report = self._run(task, progress), Report.load(plan)

@@ -21,7 +21,7 @@ from scalelab.profiling.model.result import Result
 from scalelab.profiling.model.source import Sources
 from scalelab.profiling.workflow.diagnosis import Diagnosis, Runner
 from scalelab.profiling.workflow.following import CloserLook
-from scalelab.reports.paths import short_path
+from scalelab.reports.paths import short_path, some
 from scalelab.runs.git import Repository
 
 _SECONDS_A_RUN, _BUDGET_SECONDS = 5.0, 180.0
@@ -32,15 +32,22 @@ _SHALLOW = (
 )
 _PROSE = (".md", ".rst")
 
+EarlierFiles = dict[str, str | None]
+"""Each file that differs, with a copy of it as it was, or None if the commit lacks it."""
+
 
 def diagnose_change(runner: Runner) -> Diagnosis:
     request = runner.request
     if sys.platform != "linux":
         raise BadInputError("--against needs Linux, where the script can be shown earlier files.")
     size = request.sizes[-1] if request.sizes else None
-    earlier = _earlier_files(runner)
-    code = [file for file in earlier if file.endswith(".py")]
-    texts = {file: Path(earlier[file]).read_text("utf-8", "replace") for file in code}
+    repository, commit = _commit(runner)
+    script = runner.session.main_file.resolve()
+    is_new = repository.holds(script) and not repository.has(commit, script)
+    earlier = _earlier_files(runner, repository, commit, hides_new_files=not is_new)
+    copies = {file: copy for file, copy in earlier.items() if copy and file.endswith(".py")}
+    texts = {file: Path(copy).read_text("utf-8", "replace") for file, copy in copies.items()}
+    code = [*texts]
     edit = Edit(Sources(texts), runner.sources, code)
     others = [short_path(file) for file in earlier if file not in code]
     seconds = request.seconds or (None if request.steps else _SECONDS_A_RUN)
@@ -69,23 +76,34 @@ def diagnose_change(runner: Runner) -> Diagnosis:
             result = assess_change(runs, edit, request, others)
             if result.verdict != "inconclusive" or time.monotonic() > deadline:
                 break
-    if runs[0]:
-        _add_new_leaks(result, runner, first.measurement, earlier)
+    if is_new and not runs[0]:
+        result.notes.clear()
+        result.add_doubts(f"{short_path(script)} is not in {request.against}: nothing to compare.")
+    elif is_new:
+        result.notes.append(f"{short_path(script)} is not in {request.against}. Both ran today's.")
+    if runs[0] or is_new:
+        _add_new_leaks(result, runner, first.measurement, None if is_new else earlier)
+    used = [Path(file) for file in (*main.user_files, *main.files_read) if not is_data(file)]
+    if not is_new and (untracked := repository.untracked_among(used)):
+        names = some([*map(short_path, untracked)])
+        result.notes.append(f"Git does not track {names}, so both ran with it. To compare, add it.")
     result.notes += runner.notes
     return Diagnosis(result, runner.recording, runner.sources, [first])
 
 
 def _add_new_leaks(
-    result: Result, runner: Runner, new: Measurement, earlier: dict[str, str]
+    result: Result, runner: Runner, new: Measurement, earlier: EarlierFiles | None
 ) -> None:
-    """A test's short run stands for a long job, so it is judged as one that was cut short."""
+    """A test's short run stands for a long job, so it is judged as one that was cut short.
+    Without `earlier`, any leak is new."""
     request, new = runner.request, replace(new, ending="stopped")
     if not any(case.leaks for case in cases_in(new, runner.recording, runner.sources)):
         return
-    old = runner.run(str(request.against), new.size, replaced=earlier, mode="steps").checked()
-    if not leaks_more(old.measurement, new, request.tolerance):
-        result.notes.append(f"Its memory grows as it runs, but no more than in {request.against}.")
-        return
+    if earlier:
+        old = runner.run(str(request.against), new.size, replaced=earlier, mode="steps").checked()
+        if not leaks_more(old.measurement, new, request.tolerance):
+            result.notes.append(f"Its memory grows, but no more than in {request.against}.")
+            return
     CloserLook(runner, new).at_leaks()
     drift = drift_in(new, runner.recording, request, runner.sources)
     leaks = [finding for finding in drift.findings if finding.kind == "memory"]
@@ -96,8 +114,7 @@ def _add_new_leaks(
         result.add_doubts(*drift.doubts)
 
 
-def _earlier_files(runner: Runner) -> dict[str, str]:
-    """Each file that differs, with a copy of it as it was. Data stays as it is today."""
+def _commit(runner: Runner) -> tuple[Repository, str]:
     request = runner.request
     repository = Repository.around(runner.session.main_file.parent) or Repository.around(
         Path(request.cwd)
@@ -106,9 +123,22 @@ def _earlier_files(runner: Runner) -> dict[str, str]:
     if not (repository and commit):
         hint = _SHALLOW if repository and repository.is_shallow() else ""
         raise BadInputError(f"--against: git knows no commit {request.against!r} here.{hint}")
-    earlier = {}
+    return repository, commit
+
+
+def _earlier_files(
+    runner: Runner, repository: Repository, commit: str, hides_new_files: bool
+) -> EarlierFiles:
+    """Data stays as it is today, and so does a new file that the command names."""
+    words = (word.rpartition("=")[2] for word in runner.request.command)
+    named = {Path(runner.request.cwd, word).resolve() for word in words if word}
+    earlier: EarlierFiles = {}
     for number, file in enumerate(repository.changed_since(commit)):
-        if not (is_data(file.name) or file.suffix in _PROSE or file.is_symlink()):
+        if is_data(file.name) or file.suffix in _PROSE or file.is_symlink():
+            continue
+        if repository.has(commit, file):
             copy = earlier[str(file)] = str(runner.session.scratch / f"earlier-{number}")
             Path(copy).write_bytes(repository.content(commit, file))
+        elif hides_new_files and file.is_file() and named.isdisjoint([file, file.parent]):
+            earlier[str(file)] = None
     return earlier

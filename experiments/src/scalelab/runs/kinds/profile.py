@@ -36,7 +36,7 @@ def _headlines(record: Record) -> list[Headline]:
 def _parts(record: Record) -> list[Part]:
     """The figures are those of the largest size."""
     parts = []
-    for name, result in _variants(record).items():
+    for name, result in () if record.get("failure") else _variants(record).items():
         request, figures = record["settings"]["requests"][name], result.get("figures") or {}
         peaks = figures.get("peak_memory_bytes", [])
         metrics = {

@@ -58,10 +58,9 @@ def assess_sizes(recording: Recording, request: Request, sources: Sources) -> Si
     by_time = judge(timed, "time", request.expect, is_full_batch, request.allows)
     grown = by_time.grown
     if watched:
-        grown = [
-            *grown,
-            *judge(watched, "bytes", request.expect, is_full_batch, request.allows).grown,
-        ]
+        by_bytes = judge(watched, "bytes", request.expect, is_full_batch, request.allows)
+        grown = [*grown, *by_bytes.grown]
+        by_time.new += by_bytes.new
     explained = explain_growth(grown, timed, watched)
     explained = [
         each for each in explained if not request.allows(each.finding.file, each.finding.line)
@@ -172,6 +171,12 @@ def _why_unsure(
     if timed.first.large.ending == "timed_out":
         return (
             "Nothing had grown too much by then. Use smaller sizes, --steps, or a longer --timeout."
+        )
+    if judgement.new:
+        place = line_at(timed.sources, judgement.new[0].file, judgement.new[0].line)
+        return (
+            f"{place.file}:{place.line} ran only at size {timed.sizes.large:,}, so how it grows "
+            "is not known. Compare that size with a larger one."
         )
     if judgement.unsure:
         return (

@@ -65,6 +65,8 @@ class Judgement:
     grown: list[Growth] = field(default_factory=list)
     """The deepest nodes whose interval lies above the boundary."""
     unsure: list[Growth] = field(default_factory=list)
+    new: list[Key] = field(default_factory=list)
+    """Statements that only the larger size ran, and just a few times. One point is no growth."""
     near: list[Growth] = field(default_factory=list)
     """Above what is expected, but no further than caches can explain."""
     costs: dict[Site, Both[float]] = field(default_factory=dict)
@@ -172,13 +174,25 @@ class _Test:
         )
         share = beyond(0, 0) / self.total
         growth = Growth(node, self.measure, self.expected, self.comparison, share, exponent)
-        if has_grown:
+        if has_grown and (new := self._new_branch(node)):
+            judgement.new.append(new)
+        elif has_grown:
             judgement.grown.append(growth)
         elif not is_clear:
             judgement.unsure.append(growth)
         elif beyond(INDIFFERENCE, -1) >= self.matters:
             judgement.near.append(growth)
         return has_grown
+
+    def _new_branch(self, node: Node) -> Key | None:
+        """Unless it took the place of code beside it, with which it can be compared."""
+        for each in (above for above in node.lineage() if above.key.is_users):
+            small, large = self.comparison.executions(statement := self._statement(each))
+            if small == 0 and large and each.parent:
+                gone = (self._statement(other) for other in _vanished(each.parent))
+                is_alone = all(other.scope != statement.scope for other in gone)
+                return each.key if large < LEAST_STEPS and is_alone else None
+        return None
 
     def _statement(self, node: Node) -> Statement:
         key = [each.key for each in node.lineage() if each.key.is_users][-1]
