@@ -39,6 +39,17 @@ def test_they_are_shown_beside_ours_with_the_warning(project):
         assert "auc" in page.read_text()
 
 
+def test_a_run_does_not_reproduce_once_they_differ_though_no_file_holds_them(project):
+    source = project.root / "src/shops/pipeline_registry.py"
+    (project.root / "conf/base/catalog.yml").write_text(
+        "metrics: {type: json.JSONDataset, filepath: data/out/metrics.json}"
+    )
+    project.run("--name", "first")
+    source.write_text(source.read_text().replace("1 / rate", "2 / rate"))
+    again = project.command("reproduce", "first")
+    assert (again.returncode, "auc" in again.stdout) == (1, True)
+
+
 def test_a_sweep_ranks_by_them(project):
     shown = project.run("--params", "rate=2,1", "--metric", "auc", verb="sweep").stdout
     assert "Best: rate=1." in shown

@@ -5,6 +5,9 @@ import subprocess
 
 import pytest
 
+from scalelab.profiling.model.edit import Edit
+from scalelab.profiling.model.source import Sources
+
 SCRIPT = """import helper
 rows = list(range(3000))
 for step in range(100):
@@ -54,6 +57,49 @@ def test_a_comment_or_a_wrapped_line_is_no_change(against, tmp_path):
     (tmp_path / "helper.py").write_text(HELPER.replace("[:10]", "[\n        :10  # ten\n    ]"))
     record = against().record
     assert (record["verdict"], record["notes"]) == ("ok", ["No code or settings differ from HEAD."])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line"),
+    [
+        ("x = 1\nfrom a import b as c", "x = 1\nfrom a import d as c", 2),
+        ("if a:\n    b()\n    c()", "if a:\n    b()\nc()", 3),
+        ("if a:\n    b()\n    c()", "if a:\n    b()\nelse:\n    c()", 4),
+        ("x = 1\nif a: b()", "x = 1\nif a: b(); c()", 2),
+        ("def f(a, b): pass", "def f(b, a): pass", 1),
+        ("def f():\n    a()\n    b()", "def f():\n    a()\nb()", 3),
+        ("x = f(a=1)", "x = f(b=1)", 1),
+        ("try:\n    a()\nexcept B:\n    c()", "try:\n    a()\nexcept D:\n    c()", 1),
+        ("if a:\n  b(1, 'c')", 'if (a):  # d\n    b(\n        1,\n        "c",\n    )', None),
+    ],
+)
+def test_any_edit_that_python_can_tell_is_a_change(old, new, line):
+    edit = Edit(*(Sources({"job.py": text}, may_read=False) for text in (old, new)), ["job.py"])
+    assert [hunk.line for hunk in edit.hunks] == [line] * bool(line)
+
+
+def test_a_changed_text_file_may_be_settings_and_is_never_passed_over(against, tmp_path):
+    (tmp_path / "helper.py").write_text(f"open('rounds.txt').close()\n{HELPER}")
+    (tmp_path / "rounds.txt").write_text("1")
+    subprocess.run(["git", "add", "rounds.txt"], cwd=tmp_path, check=True)
+    commit(tmp_path)
+    (tmp_path / "rounds.txt").write_text("10")
+    record = against().record
+    assert (record["verdict"], "rounds.txt changed" in record["notes"][0]) == ("inconclusive", True)
+
+
+def test_a_job_that_now_leaves_at_once_is_compared_and_a_rerun_keeps_the_commit(against, tmp_path):
+    (tmp_path / "helper.py").write_text("raise SystemExit")
+    record = against().record
+    assert record["verdict"] == "ok"
+    assert (record["against"], len(record["settings"]["requests"][""]["against"])) == ("HEAD", 40)
+
+
+def test_a_failure_of_the_earlier_commit_is_called_that(against, tmp_path):
+    (tmp_path / "helper.py").write_text("1 / 0")
+    commit(tmp_path)
+    (tmp_path / "helper.py").write_text(HELPER)
+    assert "The script as it is in HEAD failed" in against().stderr
 
 
 def test_the_gate_prints_its_answer_and_passes(against, scalelab, tmp_path):

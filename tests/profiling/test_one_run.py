@@ -17,7 +17,7 @@ KINDS = Kinds("drift_kinds.py")
 BLAMED, SOUND = KINDS.blamed, KINDS.sound
 CAUSES = {
     **dict.fromkeys(["in_a_list", "in_many_lists", "chain", "ancestors"], "kept_per_step"),
-    **dict.fromkeys(["by_its_method", "in_a_stream", "in_a_queue"], "kept_per_step"),
+    **dict.fromkeys(["by_its_method", "in_a_stream", "in_a_queue", "in_futures"], "kept_per_step"),
     **dict.fromkeys(["before_it_fills", "beside_a_database", "exceptions"], "kept_per_step"),
     **dict.fromkeys(["cache", "cycle", "tee"], "unbounded_cache"),
     "handed_on": "native_memory_never_freed",
@@ -108,6 +108,14 @@ def test_a_crash_or_a_kill_still_gives_an_answer(profile, ending):
     done = profile(f"{LEAK}    if step == 600:\n        {ending}", sizes="", args=[])
     assert [finding["line"] for finding in done.record["findings"]] == [5]
     assert "steps before that" in done.record["notes"][0]
+    rate = done.record["findings"][0]["evidence"]["bytes_per_step"]
+    assert rate == pytest.approx(400_000, rel=0.05)
+
+
+def test_a_script_that_hangs_after_its_steps_is_not_ok(profile):
+    source = "import time\nfor _ in range(99):\n    time.sleep(0.002)\ntime.sleep(60)"
+    done = profile(source, "--timeout", "3", "--steps", "1000", sizes="", args=[])
+    assert done.record["verdict"] == "inconclusive"
 
 
 def test_a_crash_without_a_finding_is_never_ok(profile):

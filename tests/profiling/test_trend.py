@@ -237,3 +237,26 @@ def test_a_steady_slowdown_is_judged_over_all_of_its_course():
     found = find_slowdown(made, steps_of(made), Sources({"job.py": SOURCE}, False))
     assert found.trend.course == "rising"
     assert found.trend.start < STEPS / 4
+
+
+def test_steps_that_start_in_bursts_slow_down_like_any_others():
+    """Twenty tasks start at once, a reading falls among them, and a weighing slows another."""
+    made = process()
+    made.readings, made.seconds = [], 0.0
+    for burst in range(20):
+        work = 0.05 * (1 + burst / 3)
+        for done, spent in [(1, work), (20, 0.001), (20, work), (20, work), (20, work)]:
+            made.seconds += spent
+            counts, stacks = {0: 20 * burst + done}, {0: (spent, 0.0, spent)}
+            made.readings.append(Reading(made.seconds, counts, Usage(), stacks, 1.0))
+        made.readings[-2].is_slowed = burst % 2 == 0
+    found = find_slowdown(made, steps_of(made), Sources({"job.py": SOURCE}, False))
+    assert (found.trend.course, found.trend.start < STEPS / 4) == ("rising", True)
+
+
+def test_a_doubling_that_noise_hides_in_each_run_is_never_ok():
+    times = [3, 1, 1, 4, 2, 7, 3, 4, 11, 5, 16, 9, 14]
+    made = process(work=lambda t: 10 * times[min(12, int(13 * t))])
+    runs = [Measurement(None, mode, [made]) for mode in ("steps", "inspection")]
+    sources = Sources({"job.py": SOURCE}, may_read=False)
+    assert assess_steps(Recording(runs), Request([__file__], []), sources).result.verdict != "ok"

@@ -11,6 +11,7 @@ import sys
 import threading
 import time
 from collections import defaultdict, deque
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -163,6 +164,13 @@ def in_a_queue():
     while True:
         made = block()
         pending.put(made)  # blame in_a_queue
+
+
+def in_futures():
+    with ThreadPoolExecutor(1) as pool:
+        jobs = [pool.submit(block) for _ in range(400)]  # blame in_futures
+        for job in jobs:
+            job.result()
 
 
 def sound_numbers():

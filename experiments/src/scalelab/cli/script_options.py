@@ -19,4 +19,10 @@ def places(allow: Sequence[str]) -> list[str]:
 
 
 def interpreter(python: str | None) -> str | None:
-    return str(Path(python).expanduser().absolute()) if python and "/" in python else python
+    """A name is looked for on the PATH, and an environment's folder stands for its Python."""
+    if not python:
+        return None
+    path = Path(python).expanduser().absolute()
+    if (path / "bin/python").exists():
+        return str(path / "bin/python")
+    return str(path) if "/" in python else python

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import webbrowser
 from pathlib import Path
 
 import click
@@ -31,4 +32,8 @@ def view(run: str, port: int, results_dir: Path | None) -> None:
         raise BadInputError(f"The run {found.folder.name} has no profile to show.")
     err.print(f"Showing {profiles[-1]} of {found.folder.name}.", soft_wrap=True)
     options = ["--hostname", "127.0.0.1", "--port", str(port), str(found.folder / profiles[-1])]
+    try:
+        webbrowser.get()
+    except webbrowser.Error:  # as on a server, from which one forwards the port
+        options.append("--server")
     os.execv(sys.executable, [sys.executable, "-u", "-m", "snakeviz", *options])

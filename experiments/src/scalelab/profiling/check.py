@@ -51,7 +51,7 @@ def assert_scales(
         constant=constant,
         data=fspath(data) if data else None,
         expect=expect,
-        allow=list(allow),
+        allow=[allow] if isinstance(allow, str) else [*allow],
         python=fspath(python) if python else None,
         timeout=timeout,
         guard=guard,

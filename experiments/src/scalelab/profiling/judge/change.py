@@ -49,6 +49,7 @@ def find_changes(runs: Runs, edit: Edit, tolerance: float) -> Changes:
     totals = [[sum(cost.values()) for cost in side] for side in costs]
     clocked = [[run.main.seconds for run in side] for side in runs]
     before, floor = min(totals[0]), LEAST_SAMPLES * runs[1][0].main.interval
+    after = max(min(totals[1]), floor)
     matters, limit = max(tolerance * before, floor), max(tolerance * min(clocked[0]), floor)
     changes = Changes(ratio=min(clocked[1]) / min(clocked[0]))
     in_doubt = is_longer = min(clocked[1]) - min(clocked[0]) > limit
@@ -64,7 +65,7 @@ def find_changes(runs: Runs, edit: Edit, tolerance: float) -> Changes:
             ]
             own = scaled if _is_larger(*scaled) else own
         seconds = [min(median(side), 2 * min(side)) for side in own]
-        gains.append(Worsening(part, seconds, (seconds[1] - seconds[0]) / min(totals[1])))
+        gains.append(Worsening(part, seconds, (seconds[1] - seconds[0]) / after))
         if (
             min(seconds[1] - seconds[0], min(own[1]) - min(own[0])) > matters / 2
             and seconds[1] - seconds[0] > matters

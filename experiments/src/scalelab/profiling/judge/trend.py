@@ -1,9 +1,9 @@
 """The one rule by which anything is said to grow as a run goes on, be it bytes or seconds."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate, combinations, pairwise
-from math import sqrt
+from math import exp, sqrt
 from operator import sub
 from statistics import correlation
 from typing import Literal, NamedTuple
@@ -37,23 +37,23 @@ class Trend(NamedTuple):
         return self.rise / (self.end - self.start) if self.end > self.start else 0.0
 
 
-def trend_of(points: Sequence[Point], unscaled: Callable[[float], float] = float) -> Trend:
+def trend_of(points: Sequence[Point], are_logs: bool = False) -> Trend:
     """The later half is also judged alone, since a large rise that is over can hide a small one.
     It must reach a new height, which the last ramp of a saw-tooth does not.
 
-    Logarithms make any steady rise seem to fade, so for those `unscaled` is `exp`.
+    With `are_logs`, the values are logarithms, in which a steady rise would seem to fade and stop.
     """
     if len(points) < _LEAST_RISES:
         return Trend()
-    whole, middle = _trend(points, _FADING, unscaled), (points[0][0] + points[-1][0]) / 2
+    whole, middle = _trend(points, _FADING, are_logs), (points[0][0] + points[-1][0]) / 2
     half = bisect_left(points, middle, key=lambda point: point[0])
-    later = _trend(points[half:], sqrt(_FADING), unscaled)
+    later = _trend(points[half:], sqrt(_FADING), are_logs)
     is_new = later.level - max(value for _, value in points[: half + 1]) > later.rise / 2
     is_worse = _WORST_LAST.index(later.course) > _WORST_LAST.index(whole.course)
     return later if later.goes_on and is_new and is_worse else whole
 
 
-def _trend(points: Sequence[Point], fading: float, unscaled: Callable[[float], float]) -> Trend:
+def _trend(points: Sequence[Point], fading: float, are_logs: bool) -> Trend:
     """It goes on if it has not paused for longer than it did between two earlier rises."""
     moments, values = zip(*points, strict=True)
     fit = _never_falling(values)
@@ -61,21 +61,26 @@ def _trend(points: Sequence[Point], fading: float, unscaled: Callable[[float], f
     # What it has once given back, it may again.
     noise = max(noise, max(map(sub, accumulate(values, max), values)) / 4)
     whole = fit[-1] - fit[0]
-    rises, reached = list[float](), fit[0]
+    rises, reached = list[Point](), fit[0]
     for moment, level in zip(moments, fit, strict=True):
         if level - reached > max(_NOISES * noise, _SHARE_OF_WHOLE * whole):
-            rises, reached = [*rises, moment], level
+            rises, reached = [*rises, (moment, level)], level
     if len(rises) < 2:
         return Trend(
             "stopped" if rises else "level", moments[0], moments[-1], whole, fit[-1], len(rises)
         )
     first = max(at for at, level in enumerate(fit) if level <= fit[0] + _SHARE_OF_WHOLE**2 * whole)
     found = Trend("rising", moments[first], moments[-1], fit[-1] - fit[first], fit[-1], len(rises))
-    if moments[-1] - rises[-1] > max(later - earlier for earlier, later in pairwise(rises)):
+    # At a steady pace, a rise by the same share takes longer the higher it starts.
+    pauses = (
+        (later - earlier) * (exp(reached - level) if are_logs else 1)
+        for (earlier, level), (later, _) in pairwise(rises)
+    )
+    if moments[-1] - rises[-1][0] > max(pauses):
         return found._replace(course="stopped")
     if len(rises) < _LEAST_RISES:
         return found._replace(course="twice")
-    fit = [*map(unscaled, fit)]
+    fit = [*map(exp, fit)] if are_logs else fit
     halfway = value_at([*zip(moments, fit, strict=True)], (found.start + found.end) / 2)
     is_fading = fit[-1] - halfway < fading * (halfway - fit[first])
     return found._replace(course="fading") if is_fading else found

@@ -4,9 +4,11 @@ from scalelab.profiling.judge.answer import answer
 from scalelab.profiling.judge.causes import Cause
 from scalelab.profiling.judge.change import Changes, Runs, Worsening, find_changes
 from scalelab.profiling.judge.lines import line_at
+from scalelab.profiling.judge.steps import step_of
 from scalelab.profiling.model.edit import Edit
 from scalelab.profiling.model.result import Evidence, Expectation, Finding, Result
 from scalelab.profiling.request import Request
+from scalelab.reports.profile_wording import change
 
 _DIFF_LINES = 12
 _UNSETTLED = "No line stands out from the noise. Allow more runs with --budget."
@@ -22,6 +24,9 @@ def assess_change(runs: Runs, edit: Edit, request: Request, other_files: list[st
         f"It takes {changes.ratio:.2f} times as long, by the quickest of {len(runs[0])} runs each."
     )
     notes = [note if runs[0] else f"No code or settings differ from {request.against}."]
+    if runs[0] and (step := step_of(runs[0][0].main)) and (now := step_of(latest.main)):
+        steps = [runs[0][0].main.count(step), latest.main.count(now)]
+        notes += [f"The number of steps has changed: {change(steps)}."] * (steps[0] != steps[1])
     doubts = [] if findings or changes.is_settled else [_UNSETTLED]
     result = answer(
         latest, sources, Expectation("constant", True, None, None), findings, doubts, notes

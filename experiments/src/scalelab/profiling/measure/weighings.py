@@ -16,7 +16,8 @@ def add_weighings(process: Process, folder: Path) -> None:
             if "error" in content:
                 reason = content["error"].strip().rpartition("\n")[2]
                 process.notes[2:] = [f"A weighing failed: {reason}"]
-            else:
+            elif process.ending != "running" or content["seconds"] <= process.seconds:
+                # Of one that was killed, the steps are known only up to its last save.
                 for steps, (kind, is_users, marks, limit), *weight in content["paths"]:
                     weights = paths[path].weights if (path := tuple(steps)) in paths else {}
                     paths[path] = HeapPath(path, kind, is_users, marks, limit, weights)

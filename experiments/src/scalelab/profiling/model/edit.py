@@ -2,9 +2,13 @@
 
 import ast
 import difflib
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from scalelab.profiling.model.source import Sources, Statement
+from scalelab.profiling.model.source import FUNCTIONS, LOOPS, Sources, Statement
+
+_DECIDING = (*LOOPS, ast.If, ast.ExceptHandler, ast.match_case, *FUNCTIONS)
 
 
 class Part(NamedTuple):
@@ -28,13 +32,9 @@ class Edit:
         return self._parts.get((side, file, first), Part(file, first))
 
     def _match(self, file: str) -> None:
-        old, new = (
-            sorted(set(each.statements(file).values()), key=lambda s: s.line)
-            for each in self.sources
-        )
-        matcher = difflib.SequenceMatcher(
-            None, [*map(_normal_form, old)], [*map(_normal_form, new)], False
-        )
+        forms = [_normal_forms(each.statements(file).values()) for each in self.sources]
+        old, new = ([*each] for each in forms)
+        matcher = difflib.SequenceMatcher(None, [*forms[0].values()], [*forms[1].values()], False)
         for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
             gone, come = old[old_start:old_end], new[new_start:new_end]
             if tag == "equal":
@@ -51,10 +51,28 @@ class Edit:
             self.hunks.append(hunk)
 
 
-def _normal_form(statement: Statement) -> str:
-    """Without its layout and comments, and with how deep in loops it lies."""
-    names = (
-        ast.dump(part) if isinstance(part, ast.expr) else type(part).__name__
-        for part in statement.parts
-    )
-    return f"{len(statement.loops)} {getattr(statement.node, 'name', '')} {' '.join(names)}"
+def _normal_forms(statements: Iterable[Statement]) -> dict[Statement, str]:
+    """In their order: each without its layout and comments, and with the blocks that decide how
+    often it runs. A body on the line of its header is a part of that."""
+    own = {statement.node: statement for statement in sorted(statements, key=lambda s: s.line)}
+    around: dict[ast.AST, str] = defaultdict(str)
+
+    def form(value: object, blocks: str) -> object:
+        if isinstance(value, list):
+            return [each for item in value if (each := form(item, blocks))]
+        if isinstance(value, ast.stmt) and value in own:
+            around[value] = blocks
+            return None
+        return fields(value, blocks) if isinstance(value, ast.AST) else repr(value)
+
+    def fields(node: ast.AST, blocks: str) -> list[object]:
+        kind = type(node).__name__
+        return [
+            kind,
+            *(
+                form(value, f"{blocks} {kind}.{name}" if isinstance(node, _DECIDING) else blocks)
+                for name, value in ast.iter_fields(node)
+            ),
+        ]
+
+    return {each: f"{around[node]} {fields(node, around[node])}" for node, each in own.items()}

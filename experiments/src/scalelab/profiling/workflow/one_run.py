@@ -30,11 +30,15 @@ def diagnose_steps(runner: Runner) -> Diagnosis:
     if outcome.problem and not was_interrupted:
         if sum(result.expectation.steps or ()) < LEAST_STEPS and not result.findings:
             outcome.checked()
-        if outcome.measurement.ending == "failed":
-            result.add_doubts(f"Its last output: {outcome.last_line}")
-        result.notes.insert(0, f"The script {outcome.problem}. This is from the steps before that.")
+        has_spoken = outcome.measurement.ending == "failed" and outcome.last_line != outcome.problem
+        result.add_doubts(
+            f"The script {outcome.problem}. This is from the steps before that.",
+            *[f"Its last output: {outcome.last_line}"] * has_spoken,
+        )
     if not was_interrupted:
         prove(runner, assessment.explained)
+    elif result.verdict != "ok":
+        result.notes.append("After Ctrl-C it is not run again to look closer. Try --seconds.")
     if result.verdict != "grows" and (
         data := training_data(outcome.measurement.processes, request)
     ):

@@ -7,6 +7,7 @@ import sys
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from scalelab.errors import BadInputError
 from scalelab.profiling.judge.change import leaks_more
@@ -15,10 +16,12 @@ from scalelab.profiling.judge.drift.suspects import cases_in
 from scalelab.profiling.judge.steps import steps_of
 from scalelab.profiling.judge.two_commits import assess_change
 from scalelab.profiling.measure.excerpts import is_data
+from scalelab.profiling.measure.outcome import Outcome
 from scalelab.profiling.model.edit import Edit
 from scalelab.profiling.model.recording import Measurement
 from scalelab.profiling.model.result import Result
 from scalelab.profiling.model.source import Sources
+from scalelab.profiling.recorder.recording import Process
 from scalelab.profiling.workflow.diagnosis import Diagnosis, Runner
 from scalelab.profiling.workflow.following import CloserLook
 from scalelab.reports.paths import short_path, some
@@ -44,7 +47,8 @@ def diagnose_change(runner: Runner) -> Diagnosis:
     repository, commit = _commit(runner)
     script = runner.session.main_file.resolve()
     is_new = repository.holds(script) and not repository.has(commit, script)
-    earlier = _earlier_files(runner, repository, commit, hides_new_files=not is_new)
+    changed = repository.changed_since(commit)
+    earlier = _earlier_files(runner, repository, commit, changed, hides_new_files=not is_new)
     copies = {file: copy for file, copy in earlier.items() if copy and file.endswith(".py")}
     texts = {file: Path(copy).read_text("utf-8", "replace") for file, copy in copies.items()}
     code = [*texts]
@@ -68,10 +72,8 @@ def diagnose_change(runner: Runner) -> Diagnosis:
     deadline = time.monotonic() + (request.budget or _BUDGET_SECONDS)
     for done in range(1, _MOST_ROUNDS + 1) if edit.hunks or others else ():
         for side in (0, 1) if done % 2 else (1, 0):
-            label, replaced = ("the working tree", {}) if side else (str(request.against), earlier)
-            runs[side].append(
-                runner.keep(runner.run(label, size, replaced=replaced).checked()).measurement
-            )
+            ran = runner.run("the working tree", size) if side else _run(runner, size, earlier)
+            runs[side].append(runner.keep(ran.checked()).measurement)
         if done >= _LEAST_ROUNDS:
             result = assess_change(runs, edit, request, others)
             if result.verdict != "inconclusive" or time.monotonic() > deadline:
@@ -83,12 +85,32 @@ def diagnose_change(runner: Runner) -> Diagnosis:
         result.notes.append(f"{short_path(script)} is not in {request.against}. Both ran today's.")
     if runs[0] or is_new:
         _add_new_leaks(result, runner, first.measurement, None if is_new else earlier)
-    used = [Path(file) for file in (*main.user_files, *main.files_read) if not is_data(file)]
-    if not is_new and (untracked := repository.untracked_among(used)):
+    if not is_new:
+        _name_what_was_not_compared(result, main, repository, changed)
+    result.notes += runner.notes
+    runner.request = replace(runner.request, against=commit)  # for a rerun: a branch moves on
+    return Diagnosis(result, runner.recording, runner.sources, [first])
+
+
+def _run(runner: Runner, size: int | None, earlier: EarlierFiles, **options: Any) -> Outcome:
+    """As the commit had it."""
+    outcome = runner.run(name := str(runner.request.against), size, replaced=earlier, **options)
+    outcome.problem = outcome.problem and f"as it is in {name} {outcome.problem}"
+    return outcome
+
+
+def _name_what_was_not_compared(
+    result: Result, main: Process, repository: Repository, changed: list[Path]
+) -> None:
+    used = [Path(file).resolve() for file in (*main.user_files, *main.files_read)]
+    if untracked := repository.untracked_among([f for f in used if not is_data(f.name)]):
         names = some([*map(short_path, untracked)])
         result.notes.append(f"Git does not track {names}, so both ran with it. To compare, add it.")
-    result.notes += runner.notes
-    return Diagnosis(result, runner.recording, runner.sources, [first])
+    if data := [file for file in changed if is_data(file.name) and file in used]:
+        names = some([*map(short_path, data)])
+        result.notes.append(f"{names} changed too. It is taken for data, so both ran on today's.")
+        if any(file.suffix == ".txt" for file in data):  # which may as well hold settings
+            result.add_doubts(result.notes.pop())
 
 
 def _add_new_leaks(
@@ -100,7 +122,7 @@ def _add_new_leaks(
     if not any(case.leaks for case in cases_in(new, runner.recording, runner.sources)):
         return
     if earlier:
-        old = runner.run(str(request.against), new.size, replaced=earlier, mode="steps").checked()
+        old = _run(runner, new.size, earlier, mode="steps").checked()
         if not leaks_more(old.measurement, new, request.tolerance):
             result.notes.append(f"Its memory grows, but no more than in {request.against}.")
             return
@@ -127,13 +149,13 @@ def _commit(runner: Runner) -> tuple[Repository, str]:
 
 
 def _earlier_files(
-    runner: Runner, repository: Repository, commit: str, hides_new_files: bool
+    runner: Runner, repository: Repository, commit: str, changed: list[Path], hides_new_files: bool
 ) -> EarlierFiles:
     """Data stays as it is today, and so does a new file that the command names."""
     words = (word.rpartition("=")[2] for word in runner.request.command)
     named = {Path(runner.request.cwd, word).resolve() for word in words if word}
     earlier: EarlierFiles = {}
-    for number, file in enumerate(repository.changed_since(commit)):
+    for number, file in enumerate(changed):
         if is_data(file.name) or file.suffix in _PROSE or file.is_symlink():
             continue
         if repository.has(commit, file):

@@ -21,6 +21,10 @@ def _results(record: Record) -> Results:
         yield f"dataset {name}", "failed" if dataset["status"] == "failed" else "finished"
         for path, digest in sorted(dataset["outputs"].items()):
             yield path, f"sha256:{digest}"
+        # A node of the user's may report these and save them to no file.
+        metrics = dataset.get("metrics") or {}
+        for key in own_metrics(metrics):
+            yield f"dataset {name}, {key}", flatten(metrics).get(key)
 
 
 def _matched(record: Record) -> str:

@@ -9,7 +9,7 @@ from scalelab.profiling.judge.lines import line_at
 from scalelab.profiling.model.recording import Measurement
 from scalelab.profiling.model.result import Line
 from scalelab.profiling.model.source import Sources, Statement
-from scalelab.profiling.recorder.recording import Frame, Inspected, Process
+from scalelab.profiling.recorder.recording import ITEMS, KEYS, Frame, Inspected, Process
 
 
 class Inspections:
@@ -47,6 +47,11 @@ def place_of(holder: Holder, inspected: Inspected, books: Books, sources: Source
     is_iterator = holder.type in ("cycle", "_tee")
     if is_iterator and making:
         return line_at(sources, making[0].file, making[0].line)
+    # A container's items may fill unseen, as futures do. It keeps that, wherever it was made.
+    if not inspected.fed_at and name and holder.path[2:3] in ((ITEMS,), (KEYS,)):
+        filling = (each for each in statements if _adds_to(each, name))
+        if keeper := next(filling, None) or next(iter(making), None):
+            return line_at(sources, keeper.file, keeper.line)
     if places := [frame[:2] for frame in feeding_frames(holder, inspected)] or inspected.born_at:
         feeder = sources.statement(*places[-1])
         linking = holder.link and _linking(holder.link, feeder, statements)

@@ -65,6 +65,11 @@ def explain_slowdown(case: Case, seen: Inspections, sources: Sources) -> Finding
     slowdown = case.slowdown
     assert slowdown
     if not is_settled(case, seen, sources):
+        rises = _rises(case, seen, sources)
+        if sum(each.course != "stopped" and each.rise > each.level / 2 for each in rises) > 1:
+            return _doubt(
+                slowdown, "That is too uneven to tell if it goes on. Run longer.", sources
+            )
         was_repeated = any(not process.inspected for process in seen.processes)
         is_outvoted = was_repeated or not slowdown.is_clear
         return None if is_outvoted else _doubt(slowdown, "A busy machine could do that.", sources)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain as joined
 from itertools import pairwise
 from math import ceil, exp, log
@@ -106,9 +107,11 @@ def _slowdown(
 def _trend_of_times(points: list[Point]) -> Trend:
     """A clock's noise is a share of what it reads, so the rule is applied to logarithms."""
     logs = [(done, log(seconds)) for done, seconds in points if seconds]
-    trend = trend_of(logs, exp)
+    trend = trend_of(logs, are_logs=True)
     if is_one_jump([point for point in logs if point[0] >= trend.start]):
         trend = trend._replace(course="stopped", rises=1)
+    elif trend.rises == 1 and trend.rise > log(2):  # not at once, so noise hides its course
+        trend = trend._replace(course="twice", rises=2)
     return trend._replace(level=exp(trend.level), rise=exp(trend.level) * (1 - exp(-trend.rise)))
 
 
@@ -158,17 +161,25 @@ class _Timer:
         self._keys: dict[int, tuple[Key, ...]] = {}
 
     def between(self, start: float, end: float) -> Stretch:
-        """Empty unless a whole step ended in it. A reading belongs to the step that ends next."""
-        stretch, waiting, done = list[tuple[Reading, int]](), [], self._steps.done
+        """Empty unless a whole step ended in it. One that the probe mostly slowed is left out."""
+        inside = (each for each in self._rounds if start < self._steps.done(each[-1][0]) <= end)
+        clean = (each for each in inside if 2 * sum(r.is_slowed for r, _ in each) < len(each))
+        return [*joined(*clean)]
+
+    @cached_property
+    def _rounds(self) -> list[Stretch]:
+        """A reading belongs to the step that ends next. Tasks that start together are counted in a
+        burst, which a reading can cut in two, so the rest of a burst goes with its first step."""
+        rounds, waiting, done = list[Stretch](), [], self._steps.done
         # The last reading of a script that went on to its end also holds what followed its steps.
-        has_more = self._process.ending == "finished"
+        has_more, has_waited = self._process.ending == "finished", False
         for before, after in pairwise(self._steps.readings[: -1 if has_more else None]):
-            waiting.append((after, done(after) - done(before)))
-            if done(after) > done(before):
-                is_clean = not any(reading.is_slowed for reading, _ in waiting)
-                stretch += waiting if start < done(after) <= end and is_clean else []
-                waiting = []
-        return stretch
+            waiting.append((after, ended := done(after) - done(before)))
+            if ended:
+                is_burst = has_waited and len(waiting) == 1 and ended > 1
+                rounds.append(rounds.pop() + waiting if is_burst else waiting)
+                waiting, has_waited = [], len(waiting) > 1
+        return rounds
 
     def seconds(self, stretch: Stretch, line: Key | None = None) -> float:
         return sum(spent for keys, spent in self._spent(stretch) if not line or line in keys)
