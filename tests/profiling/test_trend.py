@@ -6,7 +6,7 @@ import random
 import pytest
 
 from scalelab.profiling.judge.drift.books import books_of
-from scalelab.profiling.judge.drift.slowdowns import find_slowdown
+from scalelab.profiling.judge.drift.slowdowns import _trend_of_times, find_slowdown
 from scalelab.profiling.judge.one_run import assess_steps
 from scalelab.profiling.judge.steps import steps_of
 from scalelab.profiling.judge.trend import trend_of
@@ -260,3 +260,13 @@ def test_a_doubling_that_noise_hides_in_each_run_is_never_ok():
     runs = [Measurement(None, mode, [made]) for mode in ("steps", "inspection")]
     sources = Sources({"job.py": SOURCE}, may_read=False)
     assert assess_steps(Recording(runs), Request([__file__], []), sources).result.verdict != "ok"
+
+
+@pytest.mark.parametrize(
+    ("work", "least", "most"),
+    [(lambda t: 1 + 30 * t, 48, 50), (lambda t: 1 + 6 * min(t, 0.5), 0, 4)],
+)
+def test_noise_seldom_ends_a_steady_slowdown_or_revives_a_warm_up(work, least, most):
+    noise, places = random.Random(0), [0.1 + 0.075 * at for at in range(12)]
+    runs = ([(t, work(t) * noise.lognormvariate(0, 0.1)) for t in places] for _ in range(50))
+    assert least <= sum(_trend_of_times(run).goes_on for run in runs) <= most

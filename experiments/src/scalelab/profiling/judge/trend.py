@@ -86,19 +86,16 @@ def _trend(points: Sequence[Point], fading: float, are_logs: bool) -> Trend:
     return found._replace(course="fading") if is_fading else found
 
 
-def is_one_jump(points: Sequence[Point]) -> bool:
-    """Of all ways to climb from one level to another, the one that fits best is over at once. A
-    change of phase falls within one stretch, and so shows in two."""
-    values = [value for _, value in points]
-    if len({*values}) < 2:
-        return False
+def best_climb(values: Sequence[float]) -> tuple[int, int]:
+    """Of all steady climbs from one level to another, the one that fits best: how many places it
+    takes, and how many follow it."""
     places = range(len(values))
 
     def fit(climb: tuple[int, int]) -> float:
         return correlation([min(max(at, climb[0]), climb[1]) for at in places], values)
 
     start, end = max(combinations(places, 2), key=fit)
-    return end - start <= 2 and end != places[-1]
+    return end - start, places[-1] - end
 
 
 def value_at(points: Sequence[Point], moment: float) -> float:

@@ -11,7 +11,7 @@ from statistics import median
 from scalelab.profiling.judge.drift.holders import Holder
 from scalelab.profiling.judge.lines import CARRIES, descend, is_backward
 from scalelab.profiling.judge.steps import Steps, after_warm_up
-from scalelab.profiling.judge.trend import Point, Trend, is_one_jump, trend_of
+from scalelab.profiling.judge.trend import Point, Trend, best_climb, trend_of
 from scalelab.profiling.model.source import Sources, Statement
 from scalelab.profiling.model.tree import Amount, Key, Node, Paths
 from scalelab.profiling.recorder.recording import Process, Reading
@@ -108,10 +108,15 @@ def _trend_of_times(points: list[Point]) -> Trend:
     """A clock's noise is a share of what it reads, so the rule is applied to logarithms."""
     logs = [(done, log(seconds)) for done, seconds in points if seconds]
     trend = trend_of(logs, are_logs=True)
-    if is_one_jump([point for point in logs if point[0] >= trend.start]):
-        trend = trend._replace(course="stopped", rises=1)
-    elif trend.rises == 1 and trend.rise > log(2):  # not at once, so noise hides its course
-        trend = trend._replace(course="twice", rises=2)
+    if trend.rises:
+        begun = [value for done, value in logs if done >= trend.start]
+        length, followed = best_climb(begun)
+        if length <= 2 and followed:  # a jump falls within one stretch, and so shows in two
+            trend = trend._replace(course="stopped", rises=1)
+        elif best_climb([*map(exp, begun)])[1] > len(logs) / 3:  # a late rise was only noise
+            trend = trend._replace(course="stopped")
+        elif trend.rises == 1 and trend.rise > log(2):  # noise hides its course
+            trend = trend._replace(course="twice", rises=2)
     return trend._replace(level=exp(trend.level), rise=exp(trend.level) * (1 - exp(-trend.rise)))
 
 
