@@ -7,6 +7,7 @@ BENCHMARKS = (
     "environments",
     "guard",
     "profiler",
+    "drift",
     "one_run",
     "released_leaks",
     "watching",

@@ -75,7 +75,7 @@ def try_case(script, shrink=1, one_size=False, rewrite=None, is_timed=False):
     return right, ratio
 
 
-def score(folder, label=None, names=None, is_timed=False, **options):
+def score(folder, label=None, names=None, is_timed=False, goal=1.0, **options):
     cases = [case for case in sorted(folder.glob("*/")) if not names or case.name in names]
     scripts = [
         [*filter(Path.exists, (case / name for case in cases))]
@@ -85,7 +85,7 @@ def score(folder, label=None, names=None, is_timed=False, **options):
     sound = [try_case(script, **options) for script in scripts[1]]
     blamed, cleared = (sum(right for right, _ in results) for results in (faults, sound))
     print(f"{label or folder.name}: {blamed}/{len(faults)} blamed, {cleared}/{len(sound)} cleared")
-    is_right = blamed == len(faults) and cleared == len(sound)
+    is_right = blamed >= goal * len(faults) and cleared >= goal * len(sound)
     if not is_timed:
         return is_right
     ratios = [ratio for _, ratio in faults]

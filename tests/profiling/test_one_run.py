@@ -23,7 +23,8 @@ CAUSES = {
     "handed_on": "native_memory_never_freed",
     "views": "view_keeps_its_base",
     "threads": "threads_never_stopped",
-    "garbage": "cycles_not_collected",
+    "after_a_callback": "kept_per_step",
+    **dict.fromkeys(["garbage", "garbage_beside_a_log"], "cycles_not_collected"),
 }
 LEAK = """import itertools, os, time
 kept = []

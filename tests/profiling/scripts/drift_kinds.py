@@ -1,6 +1,7 @@
 """Loops that keep memory, and sound ones, chosen by name. `# blame` marks the line to change."""
 
 import atexit
+import contextlib
 import functools
 import gc
 import io
@@ -171,6 +172,30 @@ def in_futures():
         jobs = [pool.submit(block) for _ in range(400)]  # blame in_futures
         for job in jobs:
             job.result()
+
+
+class Scene:
+    def __enter__(self):
+        self.values = block()
+
+    def __exit__(self, *error):
+        pass
+
+
+def after_a_callback():
+    with contextlib.ExitStack() as stack:
+        while True:
+            stack.enter_context(Scene())  # blame after_a_callback
+            latest([0])
+
+
+def garbage_beside_a_log():
+    log = []
+    gc.disable()  # blame garbage_beside_a_log
+    while True:
+        link = Link(None)
+        link.earlier = link
+        log.append(bytes(2000))
 
 
 def sound_numbers():

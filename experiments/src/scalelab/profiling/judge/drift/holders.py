@@ -129,6 +129,7 @@ class Holder:
     def name(self) -> str:
         """As code would spell it."""
         scope, steps = self.path[0], "".join(label for label in self.path[1:] if label != OTHERS)
+        steps = steps.removeprefix("..0") or ".its iterable"  # as a comprehension names that
         if scope in (GARBAGE, NATIVE):
             return f"{steps[1:]} objects"
         is_plain = scope in ("__main__", "__mp_main__") or scope.endswith("()")

@@ -14,6 +14,7 @@ from ..recording import Frame, Inspected
 from ..sampling.values import is_tensor, length, unwatched
 from .handovers import Handovers
 from .kinds import LRU_CACHE, written_to
+from .roots import outwards
 from .walk import Walk
 
 # Enough to outvote a line that only ran beside the right one, in another thread.
@@ -140,7 +141,9 @@ class FeedingWatch:
         return self._on_line
 
     def _note_line(self, frame: FrameType, event: str) -> None:
-        if following := frame.f_back if event == "return" else frame:
+        """An untraced caller returns unseen, and the line above it would by then be the next."""
+        callers = filter(self._is_traced, outwards(frame.f_back))
+        if following := next(callers, frame.f_back) if event == "return" else frame:
             self._running[threading.get_ident()] = self._latest = following, following.f_lineno
 
     def _read_gauges(self) -> None:

@@ -47,11 +47,11 @@ class Inspector:
         self._births_until = float("inf")
         self._to_do.append(((orders.look_from + 3 * orders.look_until) / 4, self._note_births))
         self._to_do.append((orders.look_until, self._stop_looking))
-        cut = [pair for pair in self._suspects if pair[0].cut_at is not None]
+        cut = [pair for pair in self._suspects[::-1] if pair[0].cut_at is not None]
         # The lightest first: an index of the same objects must not keep the heaviest's alive.
-        self._to_do += [
-            (each.cut_at or 0, partial(self._cut, each, seen)) for each, seen in cut[::-1]
-        ]
+        # But garbage before all, since every cut collects it.
+        cut.sort(key=lambda pair: pair[0].path[0] != GARBAGE)
+        self._to_do += [(each.cut_at or 0, partial(self._cut, each, seen)) for each, seen in cut]
         self._to_do += [(moment, weigh) for moment in orders.weigh_at]
         self._to_do.append((orders.timed_from or 0, lambda: None))  # for the reading that it takes
         self._to_do.append((orders.until, lambda: None))

@@ -1,0 +1,20 @@
+import torch
+
+
+class Overlap:
+    def __init__(self, classes):
+        self.classes = classes
+        self.counts = torch.zeros(classes**2, dtype=torch.long)
+
+    def tally(self, predicted, truth):
+        return torch.bincount(
+            (truth * self.classes + predicted).flatten(), minlength=self.classes**2
+        )
+
+    def update(self, predicted, truth):
+        self.counts += self.tally(predicted, truth)
+
+    def compute(self):
+        matrix = self.counts.view(self.classes, -1)
+        hits = matrix.diag()
+        return (hits / (matrix.sum(0) + matrix.sum(1) - hits)).mean().item()
