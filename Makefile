@@ -55,6 +55,9 @@ endif
 unknown := $(strip $(foreach name,$(filter-out $(all_variables),$(.VARIABLES)),$(if $(filter command,$(origin $(name))),$(name))))
 guess := import difflib, sys; [print("{}= is no variable. Did you mean {}=?".format(given, meant)) \
   for given in sys.argv[1].split() for meant in difflib.get_close_matches(given.upper(), sys.argv[2:], 1, 0.8)]
+# And without quotes, make takes all but the first of PARAMS for variables of its own.
+guess += ; "PARAMS" in sys.argv and [print("{}= is no variable. Put it in PARAMS, and that in quotes.".format(given)) \
+  for given in sys.argv[1].split() if given.islower() and not given.endswith("_proxy") and given.upper() not in sys.argv]
 misspelt := $(if $(unknown),$(shell python3 -ISc '$(guess)' '$(subst ',,$(unknown))' $(call variables_of,$(MAKECMDGOALS))))
 $(if $(misspelt),$(if $(filter 0,$(MAKELEVEL)),$(error $(misspelt)),$(warning $(misspelt))))
 override TORCH_INDEX := $(value TORCH_INDEX)

@@ -86,6 +86,11 @@ def test_a_misspelt_variable_is_refused(make, given, meant):
     assert (done.returncode, f"Did you mean {meant}=?" in done.stderr) == (2, True)
 
 
+def test_params_without_their_quotes_are_refused(make):
+    done = make("-n", "pipeline", "PARAMS=seed=1", "training.epochs=2")
+    assert (done.returncode, "Put it in PARAMS" in done.stderr) == (2, True)
+
+
 def test_a_variable_for_the_job_itself_is_let_through(arguments_of):
     assert arguments_of("run", "EXPERIMENT=a", "CUDA_VISIBLE_DEVICES=0")[0] == "run"
 

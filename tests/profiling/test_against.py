@@ -102,6 +102,36 @@ def test_a_failure_of_the_earlier_commit_is_called_that(against, tmp_path):
     assert "The script as it is in HEAD failed" in against().stderr
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "script"),
+    [
+        ("true", "git mv job.py fit.py", "fit.py"),
+        ("true", "mkdir helper && mv helper.py helper/__init__.py", "job.py"),
+        (
+            "mv helper.py a.py; cp a.py b.py; ln -s a.py helper.py",
+            "ln -sf b.py helper.py",
+            "job.py",
+        ),
+        (
+            "mkdir helper && mv helper.py helper/__init__.py && cd helper && git init -q && "
+            "git add . && git -c user.name=a -c user.email=a@example.org commit -qm a",
+            "echo 'x = 1' >> helper/__init__.py",
+            "job.py",
+        ),
+    ],
+)
+def test_code_that_could_not_be_compared_is_never_ok(
+    against, profile, tmp_path, before, after, script
+):
+    subprocess.run(f"({before}) && touch c.py && git add -A", shell=True, cwd=tmp_path, check=True)
+    commit(tmp_path)
+    subprocess.run(after, shell=True, cwd=tmp_path, check=True)
+    done = profile(
+        None, "--against", "HEAD", "--tolerance", "900", target=[script], sizes="", args=[]
+    )
+    assert done.record["verdict"] == "inconclusive"
+
+
 def test_the_gate_prints_its_answer_and_passes(against, scalelab, tmp_path):
     done = scalelab("profile", "--against", "HEAD", "--check", "job.py", cwd=tmp_path)
     assert (done.returncode, done.stdout.splitlines()[0]) == (0, "job.py: ok against HEAD")

@@ -67,9 +67,6 @@ def rerun(record: Record, results_dir: Path, allowed: Allowed) -> Run:
     changes: dict[str, Any] = {**vars(allowed), **_pinned_python(settings.get("requirements"))}
     changes |= {"guard": "auto"} if allowed.overwrite else {}
     requests = {name: {**fields, **changes} for name, fields in settings["requests"].items()}
-    for fields in requests.values():
-        if fields.get("against") and outside_mirror(Path(fields["cwd"])) != Path(fields["cwd"]):
-            raise BadInputError("A comparison of commits needs their repository: use CODE=today.")
     for name in requests.keys() & _variants_with_network(record):
         requests[name]["network"] = True
     if dataset := settings.get("dataset"):

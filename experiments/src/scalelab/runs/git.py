@@ -62,6 +62,11 @@ class Repository:
             or file.read_bytes() != self.content(commit, file)
         ]
 
+    def submodules_changed_since(self, commit: str) -> list[Path]:
+        words = ("diff-index", "-z", "--name-only", "--ignore-submodules=untracked", commit)
+        paths = (self.root / name for name in _git(self.root, *words).split("\0") if name)
+        return [path for path in paths if (path / ".git").exists()]
+
     def untracked_among(self, files: Sequence[Path]) -> list[Path]:
         """Those that git has neither been given nor been told to ignore."""
         listed = _git(self.root, "ls-files", "-z", "--others", "--exclude-standard").split("\0")

@@ -59,6 +59,8 @@ def reproduce_run(
     own_code = (run.folder / INPUTS_FOLDER).is_dir() if own_code is None else own_code
     if "failure" in run.record:
         raise BadInputError("The script failed in that run, so it has no result to reproduce.")
+    if own_code and run.record.get("against"):
+        raise BadInputError("A comparison of commits needs their repository: use CODE=today.")
     with reading(run):
         # Both read all that they will need, so that damage shows before the long part.
         results(run.record), changes(run.record, run.record)

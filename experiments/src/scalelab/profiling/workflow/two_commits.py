@@ -21,10 +21,10 @@ from scalelab.profiling.model.edit import Edit
 from scalelab.profiling.model.recording import Measurement
 from scalelab.profiling.model.result import Result
 from scalelab.profiling.model.source import Sources
-from scalelab.profiling.recorder.recording import Process
 from scalelab.profiling.workflow.diagnosis import Diagnosis, Runner
 from scalelab.profiling.workflow.following import CloserLook
-from scalelab.reports.paths import short_path, some
+from scalelab.profiling.workflow.not_compared import not_compared
+from scalelab.reports.paths import short_path
 from scalelab.runs.git import Repository
 
 _SECONDS_A_RUN, _BUDGET_SECONDS = 5.0, 180.0
@@ -78,15 +78,12 @@ def diagnose_change(runner: Runner) -> Diagnosis:
             result = assess_change(runs, edit, request, others)
             if result.verdict != "inconclusive" or time.monotonic() > deadline:
                 break
-    if is_new and not runs[0]:
-        result.notes.clear()
-        result.add_doubts(f"{short_path(script)} is not in {request.against}: nothing to compare.")
-    elif is_new:
-        result.notes.append(f"{short_path(script)} is not in {request.against}. Both ran today's.")
     if runs[0] or is_new:
         _add_new_leaks(result, runner, first.measurement, None if is_new else earlier)
-    if not is_new:
-        _name_what_was_not_compared(result, main, repository, changed)
+    used = {script, *(Path(file).resolve() for file in (*main.user_files, *main.files_read))}
+    notes, doubts = not_compared(used, script if is_new else None, repository, commit, changed)
+    result.notes = [*(result.notes if runs[0] or not doubts else ()), *notes]
+    result.add_doubts(*doubts)
     result.notes += runner.notes
     runner.request = replace(runner.request, against=commit)  # for a rerun: a branch moves on
     return Diagnosis(result, runner.recording, runner.sources, [first])
@@ -97,20 +94,6 @@ def _run(runner: Runner, size: int | None, earlier: EarlierFiles, **options: Any
     outcome = runner.run(name := str(runner.request.against), size, replaced=earlier, **options)
     outcome.problem = outcome.problem and f"as it is in {name} {outcome.problem}"
     return outcome
-
-
-def _name_what_was_not_compared(
-    result: Result, main: Process, repository: Repository, changed: list[Path]
-) -> None:
-    used = [Path(file).resolve() for file in (*main.user_files, *main.files_read)]
-    if untracked := repository.untracked_among([f for f in used if not is_data(f.name)]):
-        names = some([*map(short_path, untracked)])
-        result.notes.append(f"Git does not track {names}, so both ran with it. To compare, add it.")
-    if data := [file for file in changed if is_data(file.name) and file in used]:
-        names = some([*map(short_path, data)])
-        result.notes.append(f"{names} changed too. It is taken for data, so both ran on today's.")
-        if any(file.suffix == ".txt" for file in data):  # which may as well hold settings
-            result.add_doubts(result.notes.pop())
 
 
 def _add_new_leaks(
