@@ -12,6 +12,7 @@ from scalelab.datasets.predict.scoring import score
 from scalelab.errors import BadInputError
 from scalelab.tables.options import ReadOptions
 from tabular.model.predictor import Model
+from tabular.model.preprocessing import Preprocessing
 
 SETTINGS = "target: sold\nread: {missing: [-999]}\ntraining: {epochs: 6, members: 2}\n"
 
@@ -122,6 +123,14 @@ def test_a_path_and_pandas_give_the_same_as_training_even_for_one_row(study, mod
 def test_a_gap_in_a_file_stays_a_gap_and_a_new_category_is_told(predict):
     notes = predict("kind,wall,day,size\n020,,01/02/2020,1\n999,Stone,01/02/2020,1\n")
     assert notes == ["'kind' has 1 value that training saw rarely or never: '999'."]
+
+
+def test_numbers_that_training_has_not_prepared_it_for_are_told(predict):
+    [far] = predict("kind,wall,day,size\n020,Stone,01/02/2020,\n020,Stone,01/02/2020,99999\n")
+    whole = Preprocessing.fit(pd.DataFrame({"size": [1.0, 2.0]}), ["size"])
+    [gap] = whole.surprises(pd.DataFrame({"size": [1.5, None]}))
+    assert gap.startswith("'size' has 1 gap, and training had none.")
+    assert far.startswith("'size' has 1 value far outside training's")
 
 
 ROW = "kind,wall,day,size\n020,None,01/02/2020,1.5\n"

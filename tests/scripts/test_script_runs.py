@@ -152,6 +152,16 @@ def test_ctrl_c_lets_the_script_save_and_keeps_what_it_saved(experiment):
     assert (process.returncode, record["status"], record["metrics"]) == (3, "failed", {"epochs": 3})
 
 
+def test_a_link_among_the_outputs_still_leads_to_its_file(experiment):
+    source = "(output / 'a.pt').write_text('a')\n(output / 'best.pt').symlink_to(output / 'a.pt')"
+    assert (run(experiment(source)).folder / "output/best.pt").read_text() == "a"
+
+
+def test_the_text_false_turns_no_switch_on(experiment):
+    with pytest.raises(BadInputError, match="would turn --fast on"):
+        run(experiment("", 'args = ["{fast?--fast}"]\n[params]\nfast = false'), fast="false")
+
+
 def test_secrets_are_in_no_file_but_the_scripts_own(experiment):
     source = (
         "print(sys.argv)\n(output / 'args.txt').write_text(str(sys.argv))\nsys.exit(sys.argv[2])"
@@ -163,7 +173,7 @@ def test_secrets_are_in_no_file_but_the_scripts_own(experiment):
         db = "postgres://me:hunter2/x@host/db"
     """
     source = f"report(config=sys.argv[2])\n(output / 'db.txt').write_text(sys.argv[3])\n{source}"
-    saved = run(experiment(source, settings), api_key="hunter2-given")
+    saved = run(experiment(source, settings), api_key="hunter2\\given")
     files = [file for file in saved.folder.rglob("*") if file.is_file()]
     telling = {str(f.relative_to(saved.folder)) for f in files if b"hunter2" in f.read_bytes()}
     assert telling == {"output/args.txt", "output/db.txt", "output/metrics.json"}

@@ -80,7 +80,7 @@ def render_lock(lock: Lock, source: str) -> str:
 
 def _pin(line: str, origin: str) -> Pin:
     head, *hashes = (part.strip() for part in line.split("--hash="))
-    found = _PIN.fullmatch(head)
+    found, head = _PIN.fullmatch(head), head or "--hash"
     if not found or not is_supported(found["marker"] or ""):
         raise EnvInputError(
             f"requirements/{origin}: `{head}` is not a pin. Restore the lock, then run `make lock`."

@@ -110,7 +110,7 @@ class Secrets:
     def in_output(self, text: str) -> str:
         """What a script printed."""
         text = redact(text)
-        for value in sorted(self._values, key=len, reverse=True):
+        for value in sorted(self._spellings(), key=len, reverse=True):
             text = re.sub(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", MASK, text)
         return text
 
@@ -132,7 +132,12 @@ class Secrets:
         if not (self._values and file.stat().st_size):
             return False
         with file.open("rb") as stream, mmap(stream.fileno(), 0, access=ACCESS_READ) as content:
-            return any(content.find(os.fsencode(value)) >= 0 for value in self._values)
+            return any(content.find(os.fsencode(value)) >= 0 for value in self._spellings())
+
+    def _spellings(self) -> set[str]:
+        """Of the known secrets: as they are, and as Python and JSON escape them."""
+        escaped = (form(value)[1:-1] for value in self._values for form in (repr, json.dumps))
+        return {*self._values, *escaped}
 
     def _takes(self, name: str, value: Any) -> bool:
         if not _is_secret_name(name):

@@ -135,6 +135,11 @@ def _fill(arg: str, values: Mapping[str, Any], output: Path) -> list[str]:
             return escaped or str(output)
         return (switch if values[name] else "") if switch else _as_argument(values[name])
 
+    for _, name, switch in _PLACEHOLDER.findall(arg):
+        if switch and str(values[name]).lower() == "false" and values[name]:
+            raise BadInputError(
+                f'{name}="false" is text, and would turn {switch} on. Drop the quotes.'
+            )
     if (whole := _PLACEHOLDER.fullmatch(arg)) and whole[2]:
         if whole[3] and not values[whole[2]]:
             return []

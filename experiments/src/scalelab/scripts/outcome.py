@@ -47,7 +47,12 @@ def read_outcome(
         metrics |= _printed_metrics(folder / LOG_FILE, patterns)
     except BadInputError as problem:
         error = error or str(problem)
-    files = (Path(parent, name) for parent, _, names in os.walk(output) for name in names)
+    files = [Path(top, name) for top, folders, names in os.walk(output) for name in folders + names]
+    # The run's folder has yet to get its final name, and a link such as best.pt must survive that.
+    for link in filter(Path.is_symlink, files):
+        if (target := link.readlink()).is_relative_to(output.absolute()):
+            link.unlink()
+            link.symlink_to(os.path.relpath(target, link.parent))
     outputs = {
         file.relative_to(output).as_posix(): digest(file)
         for file in sorted(files)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -119,6 +120,8 @@ class Model:
             if name in self.kinds:
                 by_pandas = isinstance(rows, pd.DataFrame)
                 typed[name] = as_in_training(as_labels(typed[name]), known, by_pandas)
+        for surprise in self.preprocessing.surprises(typed.select_dtypes("number")):
+            warnings.warn(surprise, stacklevel=3)
         return typed
 
     def _outputs(self, inputs: Encoded) -> np.ndarray:

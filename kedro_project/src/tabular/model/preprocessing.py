@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self, TypedDict
 import numpy as np
 import pandas as pd
 
-from scalelab.kit import BadInputError, kind_of, listing
+from scalelab.kit import BadInputError, count, kind_of, listing, quote
 from tabular.model.features import as_numbers
 
 MAX_CATEGORIES = 100
@@ -73,6 +73,24 @@ class Preprocessing:
         gaps = [name for name, scale in self.scales.items() if scale["has_gaps"]]
         return [*self.scales, *gaps], [*self.scales], [*self.categories]
 
+    def surprises(self, numbers: pd.DataFrame) -> list[str]:
+        """What training has not prepared the model for, and `encode` quietly puts right."""
+        said = []
+        for name in (each for each in numbers.columns if each in self.scales):
+            scale, values = self.scales[name], as_numbers(numbers[name])
+            low, high = scale["quantiles"][0], scale["quantiles"][-1]
+            if not scale["has_gaps"] and (gaps := int(np.isnan(values).sum())):
+                said.append(
+                    f"{quote(name)} has {count(gaps, 'gap')}, and training had none. The model "
+                    "takes its median there."
+                )
+            if far := int((np.abs(values - scale["mean"]) > _reach(scale) * scale["spread"]).sum()):
+                said.append(
+                    f"{quote(name)} has {count(far, 'value')} far outside training's {low:g} to "
+                    f"{high:g}. Check its unit and its decimal mark."
+                )
+        return said
+
     def encode(self, features: pd.DataFrame) -> Encoded:
         values, gaps, ranks, codes = [], [], [], []
         for name, scale in self.scales.items():
@@ -80,8 +98,7 @@ class Preprocessing:
             missing = np.isnan(numbers)
             numbers = np.where(missing, np.median(scale["quantiles"]), numbers)
             standard = (numbers - scale["mean"]) / scale["spread"]
-            seen = np.abs(np.subtract(scale["quantiles"], scale["mean"])).max() / scale["spread"]
-            values.append(standard.clip(-max(seen, _REACH), max(seen, _REACH)).astype("float32"))
+            values.append(standard.clip(-_reach(scale), _reach(scale)).astype("float32"))
             ranks.append(_rank(numbers, scale["quantiles"]).astype("float32"))
             gaps += [missing] if scale["has_gaps"] else []
         first_code = 0
@@ -108,6 +125,11 @@ def _fit_scale(numbers: np.ndarray) -> ColumnScaler:
         quantiles=np.quantile(known, np.linspace(0, 1, _QUANTILES + 1)).tolist(),
         has_gaps=len(known) < len(numbers),
     )
+
+
+def _reach(scale: ColumnScaler) -> float:
+    seen = np.abs(np.subtract(scale["quantiles"], scale["mean"])).max() / scale["spread"]
+    return float(max(seen, _REACH))
 
 
 def _rank(numbers: np.ndarray, quantiles: list[float]) -> np.ndarray:
