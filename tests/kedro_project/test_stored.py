@@ -32,6 +32,7 @@ def workspace(repo, tmp_path):
     return tmp_path
 
 
+@pytest.mark.filterwarnings("ignore:.*training had none")
 def test_a_model_of_format_1_predicts_as_it_did_also_once_saved_again(tmp_path):
     rows = pd.DataFrame({"day": "2020-02-03", "shop": ["007", "b"], "size": [1.5, None]})
     Model.load(FORMAT_1 / "model.pt").save(tmp_path / "model.pt")

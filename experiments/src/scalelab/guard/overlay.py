@@ -173,24 +173,28 @@ class _Builder:
         """A private folder stands in for it, with each of its entries covered by itself."""
         linux.mount(upper, staged, linux.MS_BIND)
         for entry in os.scandir(real):
-            state, target = entry.stat(follow_symlinks=False), os.path.join(staged, entry.name)
-            is_small = stat.S_ISREG(state.st_mode) and state.st_size <= _LARGEST_COPY
-            if entry.path in self._plan.hidden:  # with no overlay here, its mark would show
-                os.unlink(target)
-                del self._manifest.seeded[entry.path]
-                continue
-            if entry.path in self._manifest.seeded:
-                continue
-            if entry.is_symlink() or (is_small and os.access(entry.path, os.W_OK | os.R_OK)):
-                self._seed(entry.path, entry.path, real)
-            elif entry.is_dir():
-                # Its own layer takes its seeds.
-                os.makedirs(target, exist_ok=True)
-                self._cover(entry.path, target)
-            else:
-                Path(target).touch()
-                self._manifest.seeded[entry.path] = fingerprint(target)
-                _bind_read_only(entry.path, target)
+            with suppress(FileNotFoundError):  # other jobs' come and go, as in /tmp
+                self._rebuild_entry(entry, real, staged)
+
+    def _rebuild_entry(self, entry: os.DirEntry[str], real: str, staged: str) -> None:
+        state, target = entry.stat(follow_symlinks=False), os.path.join(staged, entry.name)
+        is_small = stat.S_ISREG(state.st_mode) and state.st_size <= _LARGEST_COPY
+        if entry.path in self._plan.hidden:  # with no overlay here, its mark would show
+            os.unlink(target)
+            del self._manifest.seeded[entry.path]
+            return
+        if entry.path in self._manifest.seeded:
+            return
+        if entry.is_symlink() or (is_small and os.access(entry.path, os.W_OK | os.R_OK)):
+            self._seed(entry.path, entry.path, real)
+        elif entry.is_dir():
+            # Its own layer takes its seeds.
+            os.makedirs(target, exist_ok=True)
+            self._cover(entry.path, target)
+        else:
+            Path(target).touch()
+            self._manifest.seeded[entry.path] = fingerprint(target)
+            _bind_read_only(entry.path, target)
 
 
 def _mount_overlay(real: str, layer: str, staged: str) -> None:
