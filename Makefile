@@ -42,24 +42,26 @@ bench_variables := ONLY
 variables_of = $(sort $(foreach goal,$1,$($(goal)_variables)))
 lists := $(foreach list,$(filter %_variables,$(.VARIABLES)),$(if $(filter file,$(origin $(list))),$(list)))
 all_variables := $(call variables_of,$(lists:_variables=))
-unexport $(foreach name,$(all_variables),$(if $(filter command,$(origin $(name))),$(name))) SCALELAB_SOURCE
+given_among = $(strip $(foreach name,$1,$(if $(filter command,$(origin $(name))),$(name))))
+unexport $(call given_among,$(all_variables)) SCALELAB_SOURCE
 # One that is given on the command line, and that no goal uses, would be silently ignored. A make
 # that calls this one hands down its own variables, which look the same, so then it only warns.
+refuse = $(if $(filter 0,$(MAKELEVEL)),$(error $1),$(warning $1))
 unused := $(foreach name,$(filter-out $(call variables_of,$(MAKECMDGOALS)),$(all_variables)), \
   $(if $(and $(filter command,$(origin $(name))),$(value $(name))),$(name)=))
 ifneq ($(and $(MAKECMDGOALS),$(strip $(unused))),)
 complaint := make $(MAKECMDGOALS) does not use $(strip $(unused)). It takes: $(or $(call variables_of,$(MAKECMDGOALS)),no variable)
-$(if $(filter 0,$(MAKELEVEL)),$(error $(complaint)),$(warning $(complaint)))
+$(call refuse,$(complaint))
 endif
 # Any other name goes into the job's environment, unless it is nearly one that the goal takes.
-unknown := $(strip $(foreach name,$(filter-out $(all_variables),$(.VARIABLES)),$(if $(filter command,$(origin $(name))),$(name))))
+unknown := $(call given_among,$(filter-out $(all_variables),$(.VARIABLES)))
 guess := import difflib, sys; [print("{}= is no variable. Did you mean {}=?".format(given, meant)) \
   for given in sys.argv[1].split() for meant in difflib.get_close_matches(given.upper(), sys.argv[2:], 1, 0.8)]
 # And without quotes, make takes all but the first of PARAMS for variables of its own.
 guess += ; "PARAMS" in sys.argv and [print("{}= is no variable. Put it in PARAMS, and that in quotes.".format(given)) \
   for given in sys.argv[1].split() if given.islower() and not given.endswith("_proxy") and given.upper() not in sys.argv]
 misspelt := $(if $(unknown),$(shell python3 -ISc '$(guess)' '$(subst ',,$(unknown))' $(call variables_of,$(MAKECMDGOALS))))
-$(if $(misspelt),$(if $(filter 0,$(MAKELEVEL)),$(error $(misspelt)),$(warning $(misspelt))))
+$(if $(misspelt),$(call refuse,$(misspelt)))
 override TORCH_INDEX := $(value TORCH_INDEX)
 export TORCH_INDEX
 # Make would cut a recipe in two at a line break, so the shell gets those through a variable.

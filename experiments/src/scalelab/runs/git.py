@@ -46,14 +46,7 @@ class Repository:
 
     def changed_since(self, commit: str) -> list[Path]:
         """The tracked files that are now otherwise, new or gone."""
-        words = (
-            "diff-index",
-            "-z",
-            "--name-only",
-            "--ignore-submodules",
-            commit,
-        )
-        files = [self.root / name for name in _git(self.root, *words).split("\0") if name]
+        files = self._listed("diff-index", "--name-only", "--ignore-submodules", commit)
         # Without a refreshed index, git also names files that were only touched.
         return [
             file
@@ -63,15 +56,17 @@ class Repository:
         ]
 
     def submodules_changed_since(self, commit: str) -> list[Path]:
-        words = ("diff-index", "-z", "--name-only", "--ignore-submodules=untracked", commit)
-        paths = (self.root / name for name in _git(self.root, *words).split("\0") if name)
+        paths = self._listed("diff-index", "--name-only", "--ignore-submodules=untracked", commit)
         return [path for path in paths if (path / ".git").exists()]
 
     def untracked_among(self, files: Sequence[Path]) -> list[Path]:
         """Those that git has neither been given nor been told to ignore."""
-        listed = _git(self.root, "ls-files", "-z", "--others", "--exclude-standard").split("\0")
-        untracked = {self.root / name for name in listed}
+        untracked = {*self._listed("ls-files", "--others", "--exclude-standard")}
         return [file for file in files if file.resolve() in untracked]
+
+    def _listed(self, command: str, *words: str) -> list[Path]:
+        names = _git(self.root, command, "-z", *words).split("\0")
+        return [self.root / name for name in names if name]
 
     def content(self, commit: str, file: Path) -> bytes:
         name = f"{commit}:{file.relative_to(self.root).as_posix()}"

@@ -118,7 +118,7 @@ def _repeat(record: Record, rerun: Rerun, results_dir: Path) -> Reproduction:
 def _run_in(settings: Record, python: Path) -> None:
     if "conf_files" not in settings:
         raise BadInputError("INTERPRETER= (--python) is for a run of a Kedro project.")
-    settings["python"] = str(python.expanduser().absolute())
+    settings["python"] = str(python.absolute())
 
 
 def _settings_today(record: Record) -> dict[str, str]:

@@ -33,6 +33,10 @@ class Trend(NamedTuple):
         return self.course in ("fading", "rising")
 
     @property
+    def has_doubled(self) -> bool:
+        return self.rise > self.level / 2
+
+    @property
     def slope(self) -> float:
         return self.rise / (self.end - self.start) if self.end > self.start else 0.0
 

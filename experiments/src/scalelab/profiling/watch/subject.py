@@ -157,7 +157,7 @@ class Subject:
             grown = holders_between(self.history.weighed_since(start), start, end)
             filling = [h for h in grown if h.trend and h.trend.goes_on and not h.heap_path.limit]
             holder = next(iter(named_by(found, filling, sources)), None)
-            found = found if holder or found.trend.rise > found.trend.level / 2 else None
+            found = found if holder or found.trend.has_doubled else None
         last = self.slow_holder and self.slowdown
         is_recent = last and self.history.now - last.steps.end < last.steps.seconds
         if holder or not (is_recent or (last and last.shares[1] > _NEARLY_ALL)):

@@ -23,8 +23,8 @@ def _results(record: Record) -> Results:
             yield path, f"sha256:{digest}"
         # A node of the user's may report these and save them to no file.
         metrics = dataset.get("metrics") or {}
-        for key in own_metrics(metrics):
-            yield f"dataset {name}, {key}", flatten(metrics).get(key)
+        flat = flatten(metrics)
+        yield from ((f"dataset {name}, {key}", flat.get(key)) for key in own_metrics(metrics))
 
 
 def _matched(record: Record) -> str:

@@ -41,7 +41,7 @@ def is_settled(case: Case, seen: Inspections, sources: Sources) -> bool:
     # Noise may hide the course of a rise in one run, but it does not double a step's time twice.
     # What the line goes through is weighed exactly, so then that shows whether the rise goes on.
     is_fed = any(holder.trend and holder.trend.goes_on for holder in case.named)
-    has_doubled = sum(trend.rise > trend.level / 2 for trend in rises) > 1
+    has_doubled = sum(trend.has_doubled for trend in rises) > 1
     return going_on > 1 or (has_doubled and bool(going_on or is_fed))
 
 
@@ -66,7 +66,7 @@ def explain_slowdown(case: Case, seen: Inspections, sources: Sources) -> Finding
     assert slowdown
     if not is_settled(case, seen, sources):
         rises = _rises(case, seen, sources)
-        if sum(each.course != "stopped" and each.rise > each.level / 2 for each in rises) > 1:
+        if sum(each.course != "stopped" and each.has_doubled for each in rises) > 1:
             return _doubt(
                 slowdown, "That is too uneven to tell if it goes on. Run longer.", sources
             )

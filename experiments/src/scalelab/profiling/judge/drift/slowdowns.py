@@ -88,7 +88,7 @@ def _slowdown(
     if not (own := [node.key for node in chain if node.key.kind == "statement"]):
         return None
     # After a change of phase the rest of the step is other work, and no measure of the machine.
-    has_doubled_at_once = trend.rises == 1 and trend.rise > trend.level / 2
+    has_doubled_at_once = trend.rises == 1 and trend.has_doubled
     if not (trend.goes_on or has_doubled_at_once):
         # A busy machine slows the rest of the step as much, and may hide the rise or mimic it.
         line = [timer.seconds(stretch, own[-1]) for stretch in stretches.values()]

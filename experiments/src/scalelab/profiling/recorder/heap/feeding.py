@@ -142,8 +142,10 @@ class FeedingWatch:
 
     def _note_line(self, frame: FrameType, event: str) -> None:
         """An untraced caller returns unseen, and the line above it would by then be the next."""
-        callers = filter(self._is_traced, outwards(frame.f_back))
-        if following := next(callers, frame.f_back) if event == "return" else frame:
+        following: FrameType | None = frame
+        if event == "return":
+            following = next(filter(self._is_traced, outwards(frame.f_back)), frame.f_back)
+        if following:
             self._running[threading.get_ident()] = self._latest = following, following.f_lineno
 
     def _read_gauges(self) -> None:
